@@ -1,0 +1,1 @@
+"""Record the usage, activity and failures of LLM agents."""

@@ -1,0 +1,1 @@
+"""Decodes, validates, prices, fingerprints and writes batches of events."""

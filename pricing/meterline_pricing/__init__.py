@@ -1,0 +1,1 @@
+"""Price books and rate cards. Nothing here does I/O."""

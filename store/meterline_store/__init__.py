@@ -1,0 +1,1 @@
+"""The ClickHouse connection, migrations, rollups and revisions."""
