@@ -6,7 +6,11 @@ from hypothesis import HealthCheck, settings
 from tests.pubsub_emulator import MISSING, Emulator, emulator_path
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

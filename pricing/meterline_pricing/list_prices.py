@@ -1,0 +1,108 @@
+"""Providers' published prices, from the genai-prices data."""
+
+import functools
+from collections.abc import Sequence
+from datetime import UTC, datetime, time
+from decimal import Decimal
+
+from genai_prices.data_snapshot import get_snapshot
+from genai_prices.data_units import unit_data
+from genai_prices.types import (
+    ModelInfo,
+    ModelPrice,
+    Provider,
+    StartDateConstraint,
+    TieredPrices,
+    TimeOfDateConstraint,
+)
+
+from meterline_pricing.cards import Rate, Rates
+from meterline_pricing.tiers import STANDARD
+from meterline_pricing.usage_types import is_tokens
+
+_UNITS: dict[str, tuple[str, int]] = {
+    unit.get("price_key", key): (key.replace("output_reasoning", "reasoning"), unit["per"])
+    for key, unit in unit_data.items()
+}
+
+# Two of Anthropic's prices that genai-prices does not model.
+_ANTHROPIC_RUNTIME = Rate(amount=Decimal("0.08"), per=3600, source="list")
+_ANTHROPIC_US_ONLY = Decimal("1.1")
+
+
+class ListedModel:
+    """One model's list prices over time."""
+
+    def __init__(self, provider: str, info: ModelInfo | None, *, has_tiers: bool) -> None:
+        self._provider = provider
+        self._info = info
+        self._variants = (info.price_variants or []) if info and has_tiers else []
+        dated = info.prices if info and isinstance(info.prices, list) else []
+        constraints = [each.constraint for each in dated] + [v.constraint for v in self._variants]
+        self.changes = [
+            datetime.combine(constraint.start_date, time(), UTC)
+            for constraint in constraints
+            if isinstance(constraint, StartDateConstraint)
+        ]
+        self.daily_changes = [
+            moment
+            for constraint in constraints
+            if isinstance(constraint, TimeOfDateConstraint)
+            for moment in (constraint.start_time, constraint.end_time)
+        ]
+
+    def thresholds(self, at: datetime, tier: str) -> set[int]:
+        """The prompt sizes above which a rate changes."""
+        prices = self._prices(at, tier).values()
+        return {step.start for p in prices if isinstance(p, TieredPrices) for step in p.tiers}
+
+    def rates(self, at: datetime, tier: str, geo: str, prompt_tokens: int) -> Rates:
+        """The rates for one call. A tier with no published price has none."""
+        anthropic = self._provider == "anthropic"
+        rates = {"runtime_seconds": _ANTHROPIC_RUNTIME} if anthropic else {}
+        for key, price in self._prices(at, tier).items():
+            usage_type, per = _UNITS[key]
+            if isinstance(price, TieredPrices):
+                passed = [step.price for step in price.tiers if prompt_tokens > step.start]
+                price = passed[-1] if passed else price.base
+            if anthropic and geo == "us" and is_tokens(usage_type):
+                price *= _ANTHROPIC_US_ONLY
+            rates[usage_type] = Rate(amount=price, per=per, source="list")
+        return rates
+
+    def _prices(self, at: datetime, tier: str) -> dict[str, Decimal | TieredPrices]:
+        context = {} if tier == STANDARD else self._context(at, tier)
+        if self._info is None or context is None or self._info.prices == []:
+            return {}
+        prices: ModelPrice = self._info.get_prices(at, context)
+        return {key: p for key, p in vars(prices).items() if p is not None and key in _UNITS}
+
+    def _context(self, at: datetime, tier: str) -> dict[str, str] | None:
+        """How the data spells this tier: `batch` is a kind of processing, `fast` may be a speed."""
+        for variant in self._variants:
+            in_force = variant.constraint is None or variant.constraint.active(at)
+            if in_force and list(variant.when.values()) == [tier]:
+                return variant.when
+        return None
+
+
+class ListPrices:
+    def __init__(self, providers: Sequence[Provider]) -> None:
+        self._providers = {provider.id: provider for provider in providers}
+
+    def find(self, provider: str, model: str, api: str) -> ListedModel:
+        """A model's prices, which are empty if it is not listed.
+
+        An API with prices of its own, such as OpenAI's Decisions, is listed as a provider.
+        """
+        listed = self._providers.get(f"{provider}-{api}") or self._providers.get(provider)
+        if listed is None:
+            return ListedModel(provider, None, has_tiers=False)
+        info = listed.find_model(model, all_providers=list(self._providers.values()))
+        # A model borrowed from another provider's list does not bring that provider's tiers.
+        return ListedModel(provider, info, has_tiers=any(info is own for own in listed.models))
+
+
+@functools.cache
+def bundled_list_prices() -> ListPrices:
+    return ListPrices(get_snapshot().providers)
