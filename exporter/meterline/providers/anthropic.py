@@ -8,7 +8,9 @@ from meterline.providers.billed_call import (
     carve,
     disjoint_tokens,
 )
-from meterline.providers.fields import Fields, fields
+from meterline.providers.fields import NO_FIELDS, Fields, fields
+
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 
 
 def read_message(
@@ -16,10 +18,13 @@ def read_message(
 ) -> list[BilledCall]:
     """The message's own call, then one for each other model that its iterations name."""
     usage = message_usage(counts)
+    if body.get("stop_reason") == "refusal":
+        category = fields(body.get("stop_details")).get("category")
+        usage = usage if refusal_is_billed(counts.get("output_tokens"), category) else {}
     calls = [served_call(counts, provider, model, usage, body.get("id"))]
     if iterations := counts.get("iterations"):
-        others: dict[str, Usage] = {}
-        for entry in _beyond_the_totals([fields(entry) for entry in iterations]):
+        others: dict[str | None, Usage] = {}
+        for entry in _beyond_the_totals(body, [fields(entry) for entry in iterations]):
             other = entry.get("model") or model
             into = usage if other == model else others.setdefault(other, {})
             for usage_type, quantity in message_usage(entry).items():
@@ -66,15 +71,28 @@ def served_call(
     return call
 
 
-def _beyond_the_totals(iterations: list[Fields]) -> list[Fields]:
+def refusal_is_billed(output_tokens: object, category: object) -> bool:
+    """A refusal reports its tokens either way. Before any output, only some categories cost."""
+    return bool(output_tokens) or category in _BILLED_REFUSALS
+
+
+def _beyond_the_totals(body: Fields, iterations: list[Fields]) -> list[Fields]:
     """The billed iterations that the top-level counts leave out.
 
-    Those are compactions, advisors, and models that declined after they had begun to answer.
+    Those are compactions, advisors, and the models that declined before a fallback answered.
     """
+    extra = [e for e in iterations if e.get("type") in ("compaction", "advisor_message")]
     served = next((e.get("model") for e in iterations if e.get("type") == "fallback_message"), None)
-    return [
-        entry
-        for entry in iterations
-        if entry.get("type") in ("compaction", "advisor_message")
-        or (served and entry.get("model") not in (None, served) and entry.get("output_tokens"))
-    ]
+    if served is None:
+        return extra
+    declined: dict[str, list[Fields]] = {}
+    for entry in iterations:
+        if entry.get("type") == "message" and entry.get("model") not in (None, served):
+            declined.setdefault(entry.get("model"), []).append(entry)
+    # The content has a block for each model that declined, in order, but may name it by an alias.
+    blocks = (b for b in map(fields, body.get("content") or ()) if b.get("type") == "fallback")
+    for attempt in declined.values():
+        category = fields(next(blocks, NO_FIELDS).get("trigger")).get("category")
+        if refusal_is_billed(any(entry.get("output_tokens") for entry in attempt), category):
+            extra += attempt
+    return extra

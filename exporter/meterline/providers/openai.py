@@ -11,7 +11,7 @@ from meterline.providers.billed_call import (
 )
 from meterline.providers.fields import Fields, fields
 
-_DEFAULT_IMAGE_TOOL_MODEL = "gpt-image-1"
+_DEFAULT_IMAGE_TOOL_MODEL = "gpt-image-2.6-sunburst"
 
 
 def read_responses(
