@@ -1,0 +1,97 @@
+"""Turns queued events into batches, which gives each event the id that it keeps."""
+
+import gzip
+import itertools
+import os
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from meterline.delivery.queue import BATCH_EVENTS, Drops, EventQueue, Item
+from meterline.labels import Fields
+from meterline.usage import usage_fields
+from meterline.vocabulary import EventKind
+
+_BATCH_BYTES = 4 * 2**20
+"""Before compression. Even so it is well within Pub/Sub's 10 MB."""
+
+_JSON_LINE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Gzipped JSON Lines, all of one type."""
+
+    kind: str
+    events: int
+    body: bytes
+
+    @classmethod
+    def of(cls, kind: str, lines: list[bytes]) -> "Batch":
+        return cls(kind, len(lines), gzip.compress(b"".join(lines), compresslevel=1, mtime=0))
+
+    def halves(self) -> tuple["Batch", "Batch"]:
+        lines = gzip.decompress(self.body).splitlines(keepends=True)
+        middle = len(lines) // 2
+        return Batch.of(self.kind, lines[:middle]), Batch.of(self.kind, lines[middle:])
+
+
+def footprint(size: int) -> int:
+    """What a batch takes of a budget: at least a disk block, which also bounds their number."""
+    return max(size, 4096)
+
+
+class Encoder:
+    """For one process. Ids are a random prefix and a counter, which the store compresses well."""
+
+    def __init__(self, project_id: str, queue: EventQueue) -> None:
+        self._project_id = project_id
+        self._queue = queue
+        prefix = os.urandom(10).hex()
+        self._ids = map(f"{prefix}-{{:x}}".format, itertools.count())
+
+    def batches(self, kind: EventKind, count: int) -> Iterator[Batch]:
+        """Takes `count` events of a kind from the queue."""
+        lane = self._queue.lanes[kind]
+        remaining = iter(range(count))
+        while lines := self._lines(kind, lane, remaining):
+            yield Batch.of(kind, lines)
+
+    def drop_report(self, drops: Drops) -> Batch:
+        lines = [
+            self._line("dropped", since, {}, {"kind": kind, "reason": reason, "count": count})
+            for (kind, reason), (since, count) in drops.items()
+        ]
+        return Batch.of("dropped", lines)
+
+    def _lines(self, kind: EventKind, lane: deque[Item], remaining: Iterator[int]) -> list[bytes]:
+        lines: list[bytes] = []
+        size = 0
+        for _ in remaining:
+            at, labels, fields = lane.popleft()
+            try:
+                own = usage_fields(fields) if kind == "usage" else fields
+                line = self._line(kind, at, labels, own)
+            except Exception:
+                self._queue.count_drops(kind, "invalid", 1)
+                continue
+            lines.append(line)
+            size += len(line)
+            if size >= _BATCH_BYTES or len(lines) == BATCH_EVENTS:
+                break
+        return lines
+
+    def _line(self, kind: str, at: float, labels: Fields, fields: Mapping[str, Any]) -> bytes:
+        event = {
+            "type": kind,
+            "event_id": next(self._ids),
+            "timestamp": datetime.fromtimestamp(at, UTC),
+            "project_id": self._project_id,
+            **labels,
+            **fields,
+        }
+        return orjson.dumps(event, option=_JSON_LINE)
