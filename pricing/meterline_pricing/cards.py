@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from meterline_pricing.money import PICO, divide, picodollars
 from meterline_pricing.tiers import STANDARD
-from meterline_pricing.usage_types import PART_OF, REQUESTS, STATED, SURCHARGE
+from meterline_pricing.usage_types import PART_OF, REQUEST_FEE, STATED, SURCHARGE
 
 Usage = Mapping[str, int | float]
 Costs = dict[str, int]
@@ -80,8 +80,8 @@ class _Multipliers(dict[str, tuple[int, int] | None]):
                 costs[usage_type] = cost if denominator == 1 else divide(cost, denominator)
             elif not quantity:
                 costs[usage_type] = 0
-        if REQUESTS in self._rates and REQUESTS not in usage:
-            costs |= self.costs({REQUESTS: 1})
+        if REQUEST_FEE in self._rates and REQUEST_FEE not in usage:
+            costs |= self.costs({REQUEST_FEE: 1})
         return costs
 
 

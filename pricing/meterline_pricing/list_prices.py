@@ -1,6 +1,7 @@
 """Providers' published prices, from the genai-prices data."""
 
 import functools
+import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
 from decimal import Decimal
@@ -14,19 +15,24 @@ from genai_prices.types import (
     StartDateConstraint,
     TieredPrices,
     TimeOfDateConstraint,
+    _providers_from_raw,
 )
 
 from meterline_pricing.cards import Rate, Rates
 from meterline_pricing.tiers import STANDARD
-from meterline_pricing.usage_types import is_tokens
+from meterline_pricing.usage_types import REQUEST_FEE, is_tokens
 
+_OUR_NAMES = {"output_reasoning_tokens": "reasoning_tokens", "requests": REQUEST_FEE}
 _UNITS: dict[str, tuple[str, int]] = {
-    unit.get("price_key", key): (key.replace("output_reasoning", "reasoning"), unit["per"])
+    unit.get("price_key", key): (_OUR_NAMES.get(key, key), unit["per"])
     for key, unit in unit_data.items()
 }
 
-# Two of Anthropic's prices that genai-prices does not model.
-_ANTHROPIC_RUNTIME = Rate(amount=Decimal("0.08"), per=3600, source="list")
+# Published prices that genai-prices does not model.
+_SUPPLEMENTS: dict[str, Rates] = {
+    "anthropic": {"runtime_seconds": Rate(amount=Decimal("0.08"), per=3600, source="list")},
+    "openai-decisions": {"output_tokens": Rate(amount=Decimal(0), per=10**6, source="list")},
+}
 _ANTHROPIC_US_ONLY = Decimal("1.1")
 
 
@@ -58,14 +64,13 @@ class ListedModel:
 
     def rates(self, at: datetime, tier: str, geo: str, prompt_tokens: int) -> Rates:
         """The rates for one call. A tier with no published price has none."""
-        anthropic = self._provider == "anthropic"
-        rates = {"runtime_seconds": _ANTHROPIC_RUNTIME} if anthropic else {}
+        rates = dict(_SUPPLEMENTS.get(self._provider, {}))
         for key, price in self._prices(at, tier).items():
             usage_type, per = _UNITS[key]
             if isinstance(price, TieredPrices):
                 passed = [step.price for step in price.tiers if prompt_tokens > step.start]
                 price = passed[-1] if passed else price.base
-            if anthropic and geo == "us" and is_tokens(usage_type):
+            if self._provider == "anthropic" and geo == "us" and is_tokens(usage_type):
                 price *= _ANTHROPIC_US_ONLY
             rates[usage_type] = Rate(amount=price, per=per, source="list")
         return rates
@@ -100,9 +105,18 @@ class ListPrices:
             return ListedModel(provider, None, has_tiers=False)
         info = listed.find_model(model, all_providers=list(self._providers.values()))
         # A model borrowed from another provider's list does not bring that provider's tiers.
-        return ListedModel(provider, info, has_tiers=any(info is own for own in listed.models))
+        return ListedModel(listed.id, info, has_tiers=any(info is own for own in listed.models))
 
 
 @functools.cache
 def bundled_list_prices() -> ListPrices:
     return ListPrices(get_snapshot().providers)
+
+
+def parse_list_prices(text: str | bytes) -> ListPrices:
+    """Reads the JSON that genai-prices publishes. Raises ValueError if it is anything else."""
+    match json.loads(text, parse_float=Decimal):
+        case {"providers": [dict(), *_] as providers} | ([dict(), *_] as providers):
+            # Extractors may name units that are newer than the installed package; none is used.
+            return ListPrices(_providers_from_raw([{**p, "extractors": None} for p in providers]))
+    raise ValueError("expected an object with a list of providers")

@@ -4,6 +4,7 @@ import functools
 from bisect import bisect_left, bisect_right
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import chain
 
 from meterline.vocabulary import canonical_model, canonical_provider
 from meterline_pricing.book import EPOCH, Price, PriceBook, in_force
@@ -42,8 +43,8 @@ class Schedule:
         self._discounts = [d for d in book.discounts if d.provider == self.provider]
         self._surcharges = book.surcharges
 
-        dated = (*self._prices, self._discounts, self._surcharges)
-        changes = self._listed.changes + [entry.start for entries in dated for entry in entries]
+        dated = chain(*self._prices, self._discounts, self._surcharges)
+        changes = self._listed.changes + [entry.start for entry in dated]
         self._changes = sorted({-((EPOCH - change) // _MS) for change in changes})
         self._daily_changes = sorted(
             (datetime.combine(EPOCH, moment) - EPOCH) // _MS % _DAY_MS

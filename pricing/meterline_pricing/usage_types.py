@@ -2,11 +2,9 @@
 
 STATED = "stated"
 SURCHARGE = "llm_proxy_surcharge"
-MONEY_ONLY = frozenset({STATED, SURCHARGE})
+REQUEST_FEE = "request_fee"
+MONEY_ONLY = frozenset({STATED, SURCHARGE, REQUEST_FEE})
 """Lines of a call that have a cost and no quantity. No event may use them as usage types."""
-
-REQUESTS = "requests"
-"""A fee for each call, which a few providers charge."""
 
 PART_OF: dict[str, tuple[str, ...]] = {
     "cache_read_tokens": ("input_tokens",),

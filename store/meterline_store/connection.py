@@ -1,0 +1,148 @@
+"""The connection to ClickHouse, embedded or a server. Both take the same SQL."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import clickhouse_connect
+import orjson
+from clickhouse_connect.driver.client import Client
+from clickhouse_connect.driver.exceptions import ClickHouseError, StreamFailureError
+
+Parameters = Mapping[str, Any]
+Row = dict[str, Any]
+
+MAX_QUERY_SECONDS = 30
+MAX_QUERY_BYTES = 2**30
+
+# Everything that correctness rests on is set here, because defaults differ between versions.
+_SETTINGS: dict[str, Any] = {
+    "async_insert": 0,
+    "insert_deduplicate": 0,
+    "max_partitions_per_insert_block": 0,
+    "materialized_views_ignore_errors": 0,
+    "select_sequential_consistency": 1,
+    "mutations_sync": 2,
+    "use_query_cache": 0,
+    # An event's partition follows from its key, so its copies are never in different ones.
+    "do_not_merge_across_partitions_select_final": 1,
+    "optimize_move_to_prewhere_if_final": 0,
+    "date_time_input_format": "basic",
+    "input_format_skip_unknown_fields": 1,
+    "input_format_null_as_default": 1,
+    "input_format_defaults_for_omitted_fields": 1,
+    "input_format_json_defaults_for_missing_elements_in_named_tuple": 1,
+    "input_format_parallel_parsing": 0,
+    "join_use_nulls": 0,
+    "timeout_overflow_mode": "throw",
+    "max_memory_usage": MAX_QUERY_BYTES,
+    "max_bytes_before_external_group_by": MAX_QUERY_BYTES // 3,
+    "max_bytes_before_external_sort": MAX_QUERY_BYTES // 3,
+}
+_READ_SETTINGS = {"max_execution_time": MAX_QUERY_SECONDS}
+_TOO_LARGE = {
+    159: f"it ran for more than {MAX_QUERY_SECONDS} seconds",
+    241: f"it needs more than {MAX_QUERY_BYTES // 2**20} MiB of memory",
+}
+
+
+class StoreError(Exception):
+    """ClickHouse could not be reached or refused. The message never quotes data."""
+
+
+class QueryTooLargeError(StoreError):
+    """A query passed its limit on time or memory."""
+
+
+class Store:
+    """A pool of clients, safe to share between threads.
+
+    Values are bound as `{name:Type}` parameters. Read times as milliseconds: the two engines
+    differ in the time zones of the datetimes that they return.
+    """
+
+    def __init__(self, connect: Callable[[], Client]) -> None:
+        self._connect = connect
+        self._idle: list[Client] = []
+
+    @classmethod
+    def embedded(cls, folder: Path, database: str = "default") -> Self:
+        """The engine inside this process. A process can have only one folder open."""
+        return cls(
+            lambda: clickhouse_connect.get_client(
+                interface="chdb", path=str(folder), database=database, settings=_SETTINGS
+            )
+        )
+
+    @classmethod
+    def server(cls, url: str, database: str | None = None) -> Self:
+        """A server's HTTP interface, as `https://user:password@host:8443/database`."""
+        return cls(
+            lambda: clickhouse_connect.get_client(
+                dsn=url,
+                database=database or "__default__",
+                settings=_SETTINGS,
+                autogenerate_session_id=False,
+                form_encode_query_params=True,
+            )
+        )
+
+    def rows(self, sql: str, parameters: Parameters | None = None) -> list[Row]:
+        with self._client() as client:
+            result = client.query(sql, dict(parameters or {}), settings=_READ_SETTINGS)
+            return list(result.named_results())
+
+    def columns(self, sql: str, parameters: Parameters | None = None) -> Sequence[Sequence[Any]]:
+        """The answer column by column; no columns at all if there are no rows."""
+        with self._client() as client:
+            result = client.query(
+                sql, dict(parameters or {}), settings=_READ_SETTINGS, column_oriented=True
+            )
+            return result.result_columns
+
+    def blocks(self, sql: str, parameters: Parameters | None = None) -> Iterator[list[Row]]:
+        """A long answer, a block of rows at a time, with no limit on time."""
+        with (
+            self._client() as client,
+            client.query_row_block_stream(
+                sql, dict(parameters or {}), settings={"max_block_size": 16384}
+            ) as stream,
+        ):
+            names = stream.source.column_names
+            for block in stream:
+                yield [dict(zip(names, row, strict=True)) for row in block]
+
+    def execute(self, sql: str, parameters: Parameters | None = None) -> None:
+        with self._client() as client:
+            client.command(sql, dict(parameters or {}))
+
+    def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Returns once the rows are on disk and visible. Keys that are not columns are skipped.
+
+        Give a time as `clock.stored` writes it, and an integer past 64 bits as a string.
+        """
+        if rows:
+            with self._client() as client:
+                client.raw_insert(table, insert_block=orjson.dumps(rows), fmt="JSONEachRow")
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextlib.contextmanager
+    def _client(self) -> Iterator[Client]:
+        try:
+            try:
+                client = self._idle.pop()
+            except IndexError:
+                client = self._connect()
+            try:
+                yield client
+            finally:
+                self._idle.append(client)
+        except (ClickHouseError, StreamFailureError) as error:
+            code, name = getattr(error, "code", None), getattr(error, "name", None)
+            if code in _TOO_LARGE:
+                raise QueryTooLargeError(_TOO_LARGE[code]) from error
+            raise StoreError(f"ClickHouse: {name or type(error).__name__}") from error

@@ -1,0 +1,112 @@
+"""The three kinds of event as facts: rows of dimensions and measures that can be summed.
+
+A raw event and a rollup's row are both facts, with the same columns, so a report is written
+once and reads whichever mix of the two is current.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from meterline.vocabulary import EventKind
+from meterline_store.clock import DAY, HOUR, QUARTER
+
+FAILURE_RETENTION = 90 * DAY
+
+
+@dataclass(frozen=True)
+class Level:
+    """A rollup that keeps these dimensions, for buckets of these lengths."""
+
+    dimensions: tuple[str, ...]
+    grains: tuple[int, ...] = (HOUR, DAY)
+
+
+@dataclass(frozen=True)
+class Measure:
+    of_event: str
+    """Its value for one raw event."""
+    of_facts: str
+    """How facts combine into one."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    kind: EventKind
+    events: str
+    rollups: str
+    levels: tuple[Level, ...]
+    """Smallest first, at most four. A level's place is stored in its builds' ids."""
+    measures: Mapping[str, Measure]
+    has_twins: bool = False
+    """Whether a row from OTLP can be another source's row a second time."""
+
+
+_TYPES = "arrayDistinct(arrayConcat(mapKeys(usage), mapKeys(costs)))"
+_BELOW_LIST = "if(mapContains(list_costs, t), list_costs[t] - costs[t], 0)"
+_LINES = {
+    "line_calls": "toUInt64(1)",
+    "line_unpriced_calls": "toUInt64(NOT mapContains(costs, t))",
+    "line_quantities": "toDecimal128(usage[t], 6)",
+    "line_costs": "costs[t]",
+    "line_below_list": _BELOW_LIST,
+}
+_SUMMED_LINES = f"sumMap(line_types, {', '.join(_LINES)})"
+_PRICED_BY = ("agent_id", "provider", "model", "rate_card")
+_WHO = ("participant_name", "anonymous", "room")
+
+USAGE = Dataset(
+    kind="usage",
+    events="usage_events",
+    rollups="usage_rollups",
+    levels=(
+        # Quarters, because some time zones' days begin at a quarter past the hour.
+        Level(("agent_id",), (QUARTER, HOUR, DAY)),
+        Level(_PRICED_BY),
+        Level((*_PRICED_BY, *_WHO, "annotations", "charged_principal", "service_account")),
+    ),
+    measures={
+        "calls": Measure("toUInt64(1)", "sum(calls)"),
+        "unpriced_calls": Measure("toUInt64(unpriced)", "sum(unpriced_calls)"),
+        "total_tokens": Measure("toUInt128(tokens)", "sum(total_tokens)"),
+        "cost": Measure("total_cost", "sum(cost)"),
+        "below_list": Measure(
+            f"arraySum(t -> {_BELOW_LIST}, mapKeys(list_costs))", "sum(below_list)"
+        ),
+        "line_types": Measure(_TYPES, f"{_SUMMED_LINES}.1"),
+        **{
+            name: Measure(f"arrayMap(t -> {value}, {_TYPES})", f"{_SUMMED_LINES}.{place}")
+            for place, (name, value) in enumerate(_LINES.items(), start=2)
+        },
+    },
+    has_twins=True,
+)
+
+ACTIVITY = Dataset(
+    kind="activity",
+    events="activity_events",
+    rollups="activity_rollups",
+    levels=(
+        Level(("by_participant", "agent_id"), (QUARTER, HOUR, DAY)),
+        Level(("by_participant", "agent_id", *_WHO)),
+    ),
+    measures={"minutes": Measure("toUInt64(1)", "sum(minutes)")},
+)
+
+FAILURES = Dataset(
+    kind="failure",
+    events="managed_agent_failures",
+    rollups="failure_rollups",
+    levels=(
+        Level(("category", "outcome")),
+        Level(("category", "outcome", "agent_id")),
+        Level(("category", "outcome", "fingerprint")),
+        Level(("category", "outcome", "fingerprint", "agent_id")),
+    ),
+    measures={
+        "failures": Measure("toUInt64(1)", "sum(failures)"),
+        "first_seen": Measure("toUnixTimestamp64Milli(timestamp)", "min(first_seen)"),
+        "last_seen": Measure("toUnixTimestamp64Milli(timestamp)", "max(last_seen)"),
+    },
+)
+
+DATASETS = (USAGE, ACTIVITY, FAILURES)

@@ -1,0 +1,64 @@
+"""Applies the files in sql/clickhouse/, and checks that a database has had exactly those."""
+
+import re
+from importlib.resources import files
+
+from meterline_store.connection import Store
+
+MIGRATIONS = (
+    "create_usage.sql",
+    "create_activity.sql",
+    "add_managed_agent_failures.sql",
+    "add_sightings.sql",
+    "create_rollup_builds.sql",
+    "create_completeness.sql",
+    "create_tokens.sql",
+    "create_prices.sql",
+)
+"""In the order of application. Any statement can be run twice, so a broken run can be redone."""
+
+_LEDGER = "create_schema_migrations.sql"
+
+
+class SchemaError(Exception):
+    """The database is not the one that this release expects. The message says what to do."""
+
+
+def statements(name: str) -> list[str]:
+    text = files("meterline_store").joinpath("sql", name).read_text(encoding="utf-8")
+    text = re.sub(r"(?m)^\s*--.*\n", "", text)
+    return [statement.strip() for statement in text.split(";\n") if statement.strip()]
+
+
+def pending(store: Store) -> list[str]:
+    """The migrations still to apply. Raises SchemaError if a later release has been here."""
+    applied: set[str] = set()
+    if store.rows(
+        "SELECT 1 FROM system.tables WHERE database = currentDatabase()"
+        " AND name = 'schema_migrations'"
+    ):
+        applied = {row["name"] for row in store.rows("SELECT name FROM schema_migrations")}
+    if unknown := sorted(applied - set(MIGRATIONS)):
+        raise SchemaError(
+            f"The database has a newer schema than this release ({', '.join(unknown)}). "
+            "Upgrade Meterline."
+        )
+    return [name for name in MIGRATIONS if name not in applied]
+
+
+def migrate(store: Store) -> list[str]:
+    """Applies what is pending, and returns its names."""
+    names = pending(store)
+    for name in [_LEDGER, *names]:
+        for statement in statements(name):
+            store.execute(statement)
+    store.insert("schema_migrations", [{"name": name} for name in names])
+    return names
+
+
+def require_current_schema(store: Store) -> None:
+    if names := pending(store):
+        raise SchemaError(
+            f"The database's schema is older than this release ({len(names)} migrations are "
+            "pending). Run `meterline migrate`."
+        )
