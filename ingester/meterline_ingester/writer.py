@@ -1,0 +1,35 @@
+"""Prices decoded events and writes them, with one insert for each table."""
+
+from collections.abc import Sequence
+
+from meterline_store.connection import Row, Store
+from meterline_store.datasets import DATASETS
+from meterline_store.prices import Prices, charge
+
+_TABLES = {dataset.kind: dataset.events for dataset in DATASETS} | {"dropped": "dropped_events"}
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._prices = Prices(store)
+
+    def write(self, events: Sequence[Row], rejections: Sequence[Row], version: int) -> None:
+        """Raises StoreError if any table's insert fails. Writing everything again is harmless."""
+        rows: dict[str, list[Row]] = {kind: [] for kind in _TABLES}
+        # These rows share a version, so the first copy among them has to be chosen here.
+        firsts = {(e["event_id"], e["ms"], e["project_id"], e["type"]): e for e in reversed(events)}
+        for event in reversed(firsts.values()):
+            event["version"] = version
+            rows[event.pop("type")].append(event)
+        self._price(rows["usage"])
+        for kind, table in _TABLES.items():
+            self._store.insert(table, rows[kind])
+        self._store.insert("rejections", rejections)
+
+    def _price(self, calls: list[Row]) -> None:
+        if calls:
+            pricers = self._prices.pricers({call["project_id"] for call in calls})
+            self._prices.save_cards(
+                {charge(call, call.pop("ms"), pricers[call["project_id"]]) for call in calls}
+            )
