@@ -1,0 +1,47 @@
+"""Wires the ingester's and the reports' routes into one web application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from meterline_ingester import routes as ingest
+from meterline_ingester.pipeline import Pipeline
+from meterline_reports.access import routes as access
+from meterline_reports.access.bearer import ingest_project
+from meterline_reports.access.tokens import Tokens
+from meterline_reports.errors import PROBLEMS, answer_errors
+from meterline_reports.failures import routes as failures
+from meterline_reports.usage import routes as usage
+from meterline_store.connection import Store
+
+
+def create_app(store: Store, pipeline: Pipeline, admin_token: str) -> FastAPI:
+    # The stock documentation pages load their scripts from a CDN; /openapi.json stays.
+    app = FastAPI(
+        title="Meterline",
+        version=version("meterline"),
+        responses=PROBLEMS,
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.store = store
+    app.state.tokens = Tokens(store, admin_token)
+    answer_errors(app)
+    app.include_router(ingest.router(pipeline, ingest_project))
+    app.include_router(access.instance_router)
+    app.include_router(access.router)
+    app.include_router(usage.router)
+    app.include_router(failures.router)
+
+    @app.get("/healthz", tags=["health"])
+    async def healthz() -> dict[str, str]:
+        """The process is running."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["health"])
+    def readyz() -> dict[str, str]:
+        """The store answers."""
+        store.rows("SELECT count() FROM schema_migrations")
+        return {"status": "ready"}
+
+    return app

@@ -1,0 +1,59 @@
+"""Runs the background jobs, each on its own thread, so that a slow one delays no other."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import structlog
+
+from meterline_cli.settings import Settings
+from meterline_store.clock import now_ms
+from meterline_store.connection import Store, StoreError
+from meterline_store.rollups.builder import Builder
+from meterline_store.rollups.garbage import collect_garbage
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    pause_seconds: float
+    run: Callable[[int], Iterable[None] | None]
+    """Takes the time. A long job yields between its steps, and is stopped there."""
+
+
+def jobs(store: Store, settings: Settings) -> list[Job]:
+    return [
+        Job("rollups", 3, Builder(store).refresh),
+        Job("garbage", 600, lambda now: collect_garbage(store, now)),
+    ]
+
+
+class Worker:
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        self._stopping = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._repeat, args=(job,), name=f"meterline-{job.name}")
+            for job in jobs
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _repeat(self, job: Job) -> None:
+        while not self._stopping.is_set():
+            try:
+                for _ in job.run(now_ms()) or ():
+                    if self._stopping.is_set():
+                        return
+            except StoreError as error:
+                log.warning("a job will be tried again", job=job.name, cause=str(error))
+            except Exception as error:
+                # Only the class: a message may quote an event.
+                log.error("a job failed", job=job.name, cause=type(error).__name__)
+            self._stopping.wait(job.pause_seconds)

@@ -1,0 +1,1 @@
+"""Failures, grouped into issues by fingerprint."""

@@ -1,0 +1,1 @@
+"""The usage, cost and activity reports."""
