@@ -6,12 +6,14 @@ Usage = dict[str, float]
 
 _STANDARD_TIERS = frozenset(
     {"auto", "default", "standard", "unspecified", "on_demand", "traffic_type_unspecified"}
+    | {"service_tier_default", "service_tier_unspecified"}
 )
 _TIER_SPELLINGS = {
     "on_demand_priority": "priority",
     "on_demand_flex": "flex",
     "on_demand_offpeak": "offpeak",
     "provisioned_throughput": "reserved",
+    "service_tier_priority": "priority",
 }
 
 

@@ -1,7 +1,5 @@
 """xAI's gRPC SDK. Its REST API speaks OpenAI's shapes."""
 
-from typing import Any
-
 from meterline.providers.billed_call import BilledCall
 from meterline.providers.fields import Fields, fields
 from meterline.providers.openai import read_chat
@@ -15,7 +13,7 @@ _COUNTS = {
     "total_tokens": "totalTokens",
     "cost_in_usd_ticks": "costInUsdTicks",
 }
-_TIERS: dict[Any, str] = {"SERVICE_TIER_PRIORITY": "priority", 2: "priority"}
+_SERVICE_TIER_PRIORITY = 2
 
 
 def read_sampling(
@@ -27,6 +25,9 @@ def read_sampling(
     # Protobuf reads an unset number as zero, which must not become a stated cost of nothing.
     usage = {name: counts.get(name) or counts.get(camel) or None for name, camel in _COUNTS.items()}
     usage["prompt_tokens"] = usage["prompt_tokens"] or 0
-    tier = _TIERS.get(body.get("service_tier") or body.get("serviceTier"))
-    chat = {"id": body.get("id"), "service_tier": tier}
+    tier = body.get("service_tier") or body.get("serviceTier")
+    chat = {
+        "id": body.get("id"),
+        "service_tier": "priority" if tier == _SERVICE_TIER_PRIORITY else tier,
+    }
     return read_chat(chat, usage, provider, body.get("model") or model)
