@@ -1,0 +1,30 @@
+"""The list of commands."""
+
+import typer
+
+from meterline_cli.commands import (
+    demo,
+    failures,
+    import_files,
+    pubsub,
+    report,
+    server,
+    token,
+)
+
+app = typer.Typer(
+    help="Usage, cost and failures of managed LLM agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+_RUN, _USE = "Run it", "Use a running server"
+for command in (demo.demo, server.serve, server.ingest, server.worker, server.migrate):
+    app.command(rich_help_panel=_RUN)(command)
+app.add_typer(pubsub.app, name="pubsub", rich_help_panel=_RUN)
+
+app.command(rich_help_panel=_USE)(report.report)
+app.add_typer(failures.app, name="failures", rich_help_panel=_USE)
+app.command("import", rich_help_panel=_USE)(import_files.import_files)
+app.add_typer(token.app, name="token", rich_help_panel=_USE)

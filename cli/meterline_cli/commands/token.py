@@ -1,0 +1,61 @@
+"""meterline token."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from meterline_cli.options import DEFAULT_URL, AsJson, Project, Token, Url
+
+app = typer.Typer(help="Create, list and revoke a project's tokens.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")],
+    scope: Annotated[
+        list[str],
+        typer.Option(help="ingest, usage, billing, pricing, triage or admin. Repeat for more."),
+    ],
+    expires_in: Annotated[int | None, typer.Option(help="Seconds. By default, never.")] = None,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Print a new token. It cannot be shown again."""
+    from meterline_cli.client import Client
+
+    client = Client(url, token, project)
+    body = {"name": name, "scopes": ",".join(scope).split(","), "expires_in": expires_in}
+    print(client.call("POST", client.path("/tokens"), json=body)["token"])
+
+
+@app.command("list")
+def list_tokens(
+    as_json: AsJson = False, url: Url = DEFAULT_URL, token: Token = None, project: Project = None
+) -> None:
+    """List the tokens that are in force."""
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_json, print_table
+
+    client = Client(url, token, project)
+    answer = client.call("GET", client.path("/tokens"))
+    if as_json:
+        print_json(answer)
+    else:
+        print_table(answer["tokens"], empty="The project has no tokens.")
+
+
+@app.command()
+def revoke(
+    token_id: Annotated[str, typer.Argument(help="From `meterline token list`.")],
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Revoke a token."""
+    from meterline_cli.client import Client
+
+    client = Client(url, token, project)
+    client.call("DELETE", client.path(f"/tokens/{quote(token_id, safe='')}"))
+    print("Revoked.")

@@ -1,0 +1,1 @@
+"""An invented company's agents: their history, and the same agents live."""

@@ -1,0 +1,72 @@
+"""Prints answers as tables or JSON. Names come from users, so they are shown, never obeyed."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_FIGURES = ("cost", "spent", "remaining", "forecast", "amount", "saved")
+
+
+def plain(value: object) -> str:
+    """A value as one line, with control characters spelled out."""
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case int() | float():
+            return f"{value:,}"
+        case list():
+            return ", ".join(plain(each) for each in value)
+        case dict():
+            return ", ".join(f"{plain(key)} {plain(each)}" for key, each in value.items())
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def print_json(answer: object) -> None:
+    print(json.dumps(answer, indent=2))
+
+
+def print_table(
+    rows: Sequence[Mapping[str, Any]],
+    totals: Mapping[str, Any] | None = None,
+    empty: str = "Nothing to show.",
+) -> None:
+    """The columns are the first row's keys."""
+    if not rows:
+        print(empty)
+        return
+    table = Table(box=None, pad_edge=False, show_footer=totals is not None, footer_style="bold")
+    for place, (name, first) in enumerate(rows[0].items()):
+        is_figure = isinstance(first, int | float) or any(word in name for word in _FIGURES)
+        total = (totals or {}).get(name, "" if place else "total")
+        table.add_column(
+            Text(plain(name)),
+            Text(plain(total)),
+            justify="right" if is_figure else "left",
+            no_wrap=is_figure,
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*(Text(plain(row.get(name))) for name in rows[0]))
+    # Into a pipe, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    sys.stdout.flush()
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def completeness_notes(completeness: Mapping[str, Any]) -> list[str]:
+    return [
+        f"Incomplete: {completeness[name]:,} events were {name} {by}."
+        for name, by in (("dropped", "by exporters"), ("rejected", "by the ingester"))
+        if completeness[name]
+    ]
