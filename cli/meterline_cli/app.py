@@ -5,12 +5,16 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from meterline_ingester import routes as ingest
+from meterline_ingester.otlp import routes as otlp
 from meterline_ingester.pipeline import Pipeline
 from meterline_reports.access import routes as access
 from meterline_reports.access.bearer import ingest_project
 from meterline_reports.access.tokens import Tokens
+from meterline_reports.alerts import routes as alerts
+from meterline_reports.dashboard.site import add_dashboard
 from meterline_reports.errors import PROBLEMS, answer_errors
 from meterline_reports.failures import routes as failures
+from meterline_reports.finance import routes as finance
 from meterline_reports.usage import routes as usage
 from meterline_store.connection import Store
 
@@ -28,10 +32,14 @@ def create_app(store: Store, pipeline: Pipeline, admin_token: str) -> FastAPI:
     app.state.tokens = Tokens(store, admin_token)
     answer_errors(app)
     app.include_router(ingest.router(pipeline, ingest_project))
+    app.include_router(otlp.router(store, pipeline, ingest_project))
     app.include_router(access.instance_router)
     app.include_router(access.router)
     app.include_router(usage.router)
     app.include_router(failures.router)
+    app.include_router(finance.router)
+    app.include_router(alerts.router)
+    add_dashboard(app)
 
     @app.get("/healthz", tags=["health"])
     async def healthz() -> dict[str, str]:

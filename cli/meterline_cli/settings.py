@@ -6,6 +6,7 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from meterline_cli.errors import CommandError
+from meterline_cli.options import DEFAULT_URL
 
 
 class Settings(BaseSettings):
@@ -13,6 +14,8 @@ class Settings(BaseSettings):
 
     clickhouse_url: SecretStr | None = None
     admin_token: SecretStr | None = None
+    public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = DEFAULT_URL
+    """Where people reach the dashboard, for the links in alerts."""
     pubsub_topic: Annotated[str, Field(pattern=r"^projects/[^/]+/topics/[^/]+$")] | None = None
     pubsub_subscription: (
         Annotated[str, Field(pattern=r"^projects/[^/]+/subscriptions/[^/]+$")] | None

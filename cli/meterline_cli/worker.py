@@ -1,32 +1,26 @@
 """Runs the background jobs, each on its own thread, so that a slow one delays no other."""
 
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import structlog
 
 from meterline_cli.settings import Settings
+from meterline_reports.alerts.jobs import alert_jobs
 from meterline_store.clock import now_ms
 from meterline_store.connection import Store, StoreError
+from meterline_store.jobs import Job
 from meterline_store.rollups.builder import Builder
 from meterline_store.rollups.garbage import collect_garbage
 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Job:
-    name: str
-    pause_seconds: float
-    run: Callable[[int], Iterable[None] | None]
-    """Takes the time. A long job yields between its steps, and is stopped there."""
-
-
 def jobs(store: Store, settings: Settings) -> list[Job]:
     return [
         Job("rollups", 3, Builder(store).refresh),
         Job("garbage", 600, lambda now: collect_garbage(store, now)),
+        *alert_jobs(store, settings.public_url),
     ]
 
 

@@ -14,6 +14,11 @@ MIGRATIONS = (
     "create_completeness.sql",
     "create_tokens.sql",
     "create_prices.sql",
+    "create_budgets.sql",
+    "create_statements.sql",
+    "create_issue_states.sql",
+    "create_alerts.sql",
+    "create_otlp_spans.sql",
 )
 """In the order of application. Any statement can be run twice, so a broken run can be redone."""
 

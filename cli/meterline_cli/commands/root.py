@@ -4,11 +4,13 @@ import typer
 
 from meterline_cli.commands import (
     demo,
-    failures,
+    finance,
     import_files,
+    on_call,
     pubsub,
     report,
     server,
+    sync,
     token,
 )
 
@@ -25,6 +27,8 @@ for command in (demo.demo, server.serve, server.ingest, server.worker, server.mi
 app.add_typer(pubsub.app, name="pubsub", rich_help_panel=_RUN)
 
 app.command(rich_help_panel=_USE)(report.report)
-app.add_typer(failures.app, name="failures", rich_help_panel=_USE)
 app.command("import", rich_help_panel=_USE)(import_files.import_files)
 app.add_typer(token.app, name="token", rich_help_panel=_USE)
+app.add_typer(sync.app, name="sync", rich_help_panel=_USE)
+app.add_typer(finance.app)
+app.add_typer(on_call.app)

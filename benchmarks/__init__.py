@@ -1,0 +1,1 @@
+"""Times each feature through its interface, beside a baseline from the same run."""

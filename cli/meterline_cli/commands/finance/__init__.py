@@ -1,0 +1,5 @@
+"""The finance commands."""
+
+import typer
+
+app = typer.Typer()

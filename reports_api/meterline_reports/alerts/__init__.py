@@ -1,0 +1,1 @@
+"""Tells people when something needs them."""

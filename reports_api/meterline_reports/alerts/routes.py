@@ -1,0 +1,5 @@
+"""Routes for alerts and their destinations."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

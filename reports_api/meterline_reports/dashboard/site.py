@@ -1,0 +1,7 @@
+"""Mounts the dashboard on the application."""
+
+from fastapi import FastAPI
+
+
+def add_dashboard(app: FastAPI) -> None:
+    pass

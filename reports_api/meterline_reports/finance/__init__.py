@@ -1,0 +1,1 @@
+"""Prices, repricing, exports, statements, budgets and savings."""

@@ -1,0 +1,5 @@
+"""Every finance route."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
