@@ -7,16 +7,18 @@ import typer
 
 from meterline_cli.options import DEFAULT_URL, AsJson, Project, Token, Url
 
-app = typer.Typer(help="Create, list and revoke a project's tokens.", no_args_is_help=True)
+app = typer.Typer(help="A project's tokens and sign-in links.", no_args_is_help=True)
+
+Scopes = Annotated[
+    list[str],
+    typer.Option(help="ingest, usage, billing, pricing, triage or admin. Repeat for more."),
+]
 
 
 @app.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who or what will use it.")],
-    scope: Annotated[
-        list[str],
-        typer.Option(help="ingest, usage, billing, pricing, triage or admin. Repeat for more."),
-    ],
+    scope: Scopes,
     expires_in: Annotated[int | None, typer.Option(help="Seconds. By default, never.")] = None,
     url: Url = DEFAULT_URL,
     token: Token = None,
@@ -28,6 +30,22 @@ def create(
     client = Client(url, token, project)
     body = {"name": name, "scopes": ",".join(scope).split(","), "expires_in": expires_in}
     print(client.call("POST", client.path("/tokens"), json=body)["token"])
+
+
+@app.command()
+def link(
+    name: Annotated[str, typer.Argument(help="Who will sign in.")],
+    scope: Scopes,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Print a link that signs one viewer in to the dashboard, once, within ten minutes."""
+    from meterline_cli.client import Client
+
+    client = Client(url, token, project)
+    body = {"name": name, "scopes": ",".join(scope).split(",")}
+    print(client.url + client.call("POST", client.path("/sign-in-links"), json=body)["path"])
 
 
 @app.command("list")

@@ -1,10 +1,11 @@
-"""Routes for projects and their tokens."""
+"""Routes for projects, their tokens and sign-in links."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from meterline_reports.access.bearer import AppTokens, Caller
 from meterline_reports.access.grants import Grant, Scope
+from meterline_reports.access.sign_ins import Link, LinkRequest, SignIns
 from meterline_reports.access.tokens import NewToken, TokenInfo, TokenRequest, Tokens
 from meterline_reports.routing import AppStore, Project, project_router
 from meterline_reports.sightings import projects_with_events
@@ -59,3 +60,17 @@ def list_tokens(project: Project, tokens: AppTokens, caller: Caller) -> TokenLis
 def revoke_token(project: Project, token_id: str, tokens: AppTokens, caller: Caller) -> None:
     caller.require(project, "admin")
     tokens.revoke(project, token_id)
+
+
+@router.post("/sign-in-links")
+def create_sign_in_link(
+    project: Project,
+    viewer: LinkRequest,
+    request: Request,
+    store: AppStore,
+    tokens: AppTokens,
+    caller: Caller,
+) -> Link:
+    """A link that signs one viewer in to the dashboard, once, with a token of their own."""
+    caller.require(project, "admin")
+    return SignIns(store, tokens).link(project, viewer, caller, str(request.base_url))
