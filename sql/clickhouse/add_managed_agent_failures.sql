@@ -52,6 +52,9 @@ CREATE TABLE IF NOT EXISTS failure_rollups
     outcome LowCardinality(String),
     fingerprint UInt64,
     agent_id LowCardinality(String),
+    agent_version LowCardinality(String),
+    provider LowCardinality(String),
+    model LowCardinality(String),
     failures UInt64 CODEC(T64, LZ4),
     -- Milliseconds since 1970.
     first_seen Int64 CODEC(T64, LZ4),
@@ -81,8 +84,13 @@ CREATE TABLE IF NOT EXISTS failure_issues
     guardrail_stage SimpleAggregateFunction(any, String),
     first_ever SimpleAggregateFunction(min, DateTime64(3, 'UTC')),
     last_ever SimpleAggregateFunction(max, DateTime64(3, 'UTC')),
-    -- The latest failed or passed_on_error event, or 1970 if there was none.
-    last_broken SimpleAggregateFunction(max, DateTime64(3, 'UTC'))
+    -- When the first and the latest failed or passed_on_error events happened, in milliseconds
+    -- since 1970; null if there were none. An event cannot have happened after it arrived,
+    -- whatever its sender's clock said.
+    first_broken SimpleAggregateFunction(min, Nullable(Int64)),
+    last_broken SimpleAggregateFunction(max, Nullable(Int64)),
+    -- The latest of those that arrived within 15 minutes, and so was not imported history.
+    last_live SimpleAggregateFunction(max, Nullable(Int64))
 )
 ENGINE = AggregatingMergeTree
 ORDER BY (project_id, fingerprint)
@@ -92,11 +100,15 @@ SETTINGS index_granularity = 512,
     old_parts_lifetime = 10;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS failure_issues_feed TO failure_issues AS
+WITH intDiv(9223372036854775807 - version, 1000) AS arrived,
+    if(outcome IN ('failed', 'passed_on_error'),
+        least(toUnixTimestamp64Milli(timestamp), arrived), NULL) AS broken
 SELECT project_id, fingerprint, any(category) AS category, any(operation) AS operation,
     any(error_class) AS error_class, any(error_code) AS error_code,
     any(http_status) AS http_status, any(frames) AS frames,
     any(guardrail.name) AS guardrail_name, any(guardrail.stage) AS guardrail_stage,
     min(timestamp) AS first_ever, max(timestamp) AS last_ever,
-    maxIf(timestamp, outcome IN ('failed', 'passed_on_error')) AS last_broken
+    min(broken) AS first_broken, max(broken) AS last_broken,
+    maxIf(broken, arrived - broken <= 15 * 60 * 1000) AS last_live
 FROM managed_agent_failures
 GROUP BY project_id, fingerprint;

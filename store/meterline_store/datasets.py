@@ -100,7 +100,9 @@ FAILURES = Dataset(
         Level(("category", "outcome")),
         Level(("category", "outcome", "agent_id")),
         Level(("category", "outcome", "fingerprint")),
-        Level(("category", "outcome", "fingerprint", "agent_id")),
+        Level(
+            ("category", "outcome", "fingerprint", "agent_id", "agent_version", "provider", "model")
+        ),
     ),
     measures={
         "failures": Measure("toUInt64(1)", "sum(failures)"),
