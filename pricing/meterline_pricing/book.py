@@ -7,11 +7,21 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Self, TypeVar
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    field_validator,
+    model_validator,
+)
 
 from meterline.events import Id, Model, UsageType
 from meterline.vocabulary import canonical_model, canonical_provider
-from meterline_pricing.cards import Rate, Rates
+from meterline_pricing.cards import MAX_RATE, Rate, Rates
+from meterline_pricing.money import plain
 from meterline_pricing.tiers import STANDARD, canonical_tier
 from meterline_pricing.usage_types import MONEY_ONLY
 
@@ -19,8 +29,18 @@ MAX_ENTRIES = 10_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SNAPSHOT_DATE = re.compile(r"[-@]20\d\d-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])$")
 
+
+def _tidy(number: Decimal) -> Decimal:
+    """Drops the zeros, and the sign of a zero, that a limit on decimal places lets through."""
+    return abs(number).normalize()
+
+
 Provider = Annotated[Id, AfterValidator(canonical_provider)]
-Amount = Annotated[Decimal, Field(ge=0, le=10**6, decimal_places=12)]
+_PLAIN = PlainSerializer(plain, when_used="json")
+Amount = Annotated[
+    Decimal, Field(ge=0, le=MAX_RATE, decimal_places=12), AfterValidator(_tidy), _PLAIN
+]
+Percent = Annotated[Decimal, Field(ge=0, decimal_places=6), AfterValidator(_tidy), _PLAIN]
 
 
 class _Dated(BaseModel):
@@ -29,6 +49,14 @@ class _Dated(BaseModel):
     start: AwareDatetime = Field(
         default=EPOCH, alias="from", ge=EPOCH, lt=datetime(2200, 1, 1, tzinfo=UTC)
     )
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _is_not_a_number(cls, start: object) -> object:
+        """Pydantic would read 2027 or 20270101 as seconds since 1970."""
+        if not re.match(r"\d{4}-", str(start)):
+            raise ValueError("must be a time with an offset, such as 2027-01-01T00:00:00Z")
+        return start
 
 
 class Price(_Dated):
@@ -68,13 +96,13 @@ class Discount(_Dated):
     """A percentage off a provider's list prices. The book's own rates are already final."""
 
     provider: Provider
-    percent: Decimal = Field(ge=0, le=100, decimal_places=6)
+    percent: Annotated[Percent, Field(le=100)]
 
 
 class Surcharge(_Dated):
     """A percentage added to each call's discounted cost, as a line of its own."""
 
-    percent: Decimal = Field(ge=0, le=1000, decimal_places=6)
+    percent: Annotated[Percent, Field(le=1000)]
 
 
 Entry = TypeVar("Entry", bound=_Dated)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel
@@ -11,6 +12,8 @@ from pydantic import BaseModel
 from meterline_pricing.money import PICO, divide, picodollars
 from meterline_pricing.tiers import STANDARD
 from meterline_pricing.usage_types import PART_OF, REQUEST_FEE, STATED, SURCHARGE
+
+MAX_RATE = 10**6
 
 Usage = Mapping[str, int | float]
 Costs = dict[str, int]
@@ -23,6 +26,11 @@ class Rate(BaseModel, frozen=True):
     amount: Decimal
     per: int
     source: Literal["list", "book"]
+
+    @property
+    def of_one(self) -> Fraction:
+        """Dollars for one unit."""
+        return Fraction(self.amount) / self.per
 
     def times(self, factor: Decimal) -> "Rate":
         return Rate(amount=self.amount * factor, per=self.per, source=self.source)
@@ -53,6 +61,8 @@ class RateCard(BaseModel, frozen=True):
     list_rates: Rates
     discount_percent: Decimal = Decimal(0)
     surcharge_percent: Decimal = Decimal(0)
+    stated: bool = False
+    """Whether the call's own `cost` was charged in place of these rates."""
 
 
 class _Multipliers(dict[str, tuple[int, int] | None]):
@@ -65,7 +75,7 @@ class _Multipliers(dict[str, tuple[int, int] | None]):
         rate = find_rate(self._rates, usage_type)
         if rate is None:
             return None
-        ratio = self[usage_type] = (Fraction(rate.amount) * PICO / rate.per).as_integer_ratio()
+        ratio = self[usage_type] = (rate.of_one * PICO).as_integer_ratio()
         return ratio
 
     def costs(self, usage: Usage) -> Costs:
@@ -96,10 +106,16 @@ class Tariff:
         self._listed = _Multipliers(card.list_rates) if card.list_rates != card.rates else None
         self._surcharge = Fraction(card.surcharge_percent) / 100 or None
 
+    @cached_property
+    def for_stated_cost(self) -> "Tariff":
+        """Calls with a stated cost have a card apart, so that a card's calls were charged alike."""
+        return Tariff(self.card.model_copy(update={"stated": True}))
+
     def charge(self, usage: Usage, stated: str | None) -> tuple[Costs, Costs | None]:
         """A call's costs, and its list costs for the lines where the list has another price.
 
         Each line is rounded once, here. A stated cost stands in for every usage type's.
+        A reprice does the same arithmetic in SQL, and a property test holds the two together.
         """
         if stated is None:
             costs = self._charged.costs(usage)

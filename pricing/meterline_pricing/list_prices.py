@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
 from decimal import Decimal
+from typing import Any
 
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.data_units import unit_data
@@ -18,7 +19,7 @@ from genai_prices.types import (
     _providers_from_raw,
 )
 
-from meterline_pricing.cards import Rate, Rates
+from meterline_pricing.cards import MAX_RATE, Rate, Rates
 from meterline_pricing.tiers import STANDARD
 from meterline_pricing.usage_types import REQUEST_FEE, is_tokens
 
@@ -79,8 +80,7 @@ class ListedModel:
         context = {} if tier == STANDARD else self._context(at, tier)
         if self._info is None or context is None or self._info.prices == []:
             return {}
-        prices: ModelPrice = self._info.get_prices(at, context)
-        return {key: p for key, p in vars(prices).items() if p is not None and key in _UNITS}
+        return _known(self._info.get_prices(at, context))
 
     def _context(self, at: datetime, tier: str) -> dict[str, str] | None:
         """How the data spells this tier: `batch` is a kind of processing, `fast` may be a speed."""
@@ -114,9 +114,35 @@ def bundled_list_prices() -> ListPrices:
 
 
 def parse_list_prices(text: str | bytes) -> ListPrices:
-    """Reads the JSON that genai-prices publishes. Raises ValueError if it is anything else."""
+    """Reads the JSON that genai-prices publishes. Raises ValueError if it is anything else.
+
+    A provider that it leaves out keeps the prices that came with the package.
+    """
     match json.loads(text, parse_float=Decimal):
-        case {"providers": [dict(), *_] as providers} | ([dict(), *_] as providers):
-            # Extractors may name units that are newer than the installed package; none is used.
-            return ListPrices(_providers_from_raw([{**p, "extractors": None} for p in providers]))
+        case {"providers": [dict(), *_] as found} | ([dict(), *_] as found):
+            try:
+                # Extractors may name units that are newer than the installed package; none is used.
+                providers = _providers_from_raw([{**p, "extractors": None} for p in found])
+            except (TypeError, AttributeError, ArithmeticError) as error:
+                raise ValueError(f"a provider is malformed ({error})") from None
+            for provider in providers:
+                for model in provider.models:
+                    _check_model(f"{provider.id}/{model.id}", model)
+            return ListPrices([*get_snapshot().providers, *providers])
     raise ValueError("expected an object with a list of providers")
+
+
+def _check_model(name: str, model: ModelInfo) -> None:
+    """A list is used for every batch, so a fault in it has to show now."""
+    dated = model.prices if isinstance(model.prices, list) else []
+    tables = [each.prices for each in (*dated, *(model.price_variants or ()))]
+    for table in tables if isinstance(model.prices, list) else [model.prices, *tables]:
+        for key, price in _known(table).items():
+            tiered = isinstance(price, TieredPrices)
+            amounts = [price.base, *(step.price for step in price.tiers)] if tiered else [price]
+            if not all(isinstance(a, Decimal | int) and 0 <= a <= MAX_RATE for a in amounts):
+                raise ValueError(f"{name}: {key} must be from 0 to {MAX_RATE:,}")
+
+
+def _known(prices: ModelPrice) -> dict[str, Any]:
+    return {key: p for key, p in vars(prices).items() if p is not None and key in _UNITS}

@@ -6,7 +6,7 @@ from fractions import Fraction
 PICO = 10**12
 
 
-def picodollars(amount: str | Decimal) -> int:
+def picodollars(amount: str | Decimal | Fraction) -> int:
     """An amount of dollars, rounded half up to the picodollar."""
     exact = Fraction(amount) * PICO
     return divide(exact.numerator, exact.denominator)
@@ -21,3 +21,9 @@ def dollars(amount: int) -> str:
     """Picodollars as a plain decimal string, with no exponent and no trailing zeros."""
     whole, fraction = divmod(abs(amount), PICO)
     return f"{'-' * (amount < 0)}{whole}.{fraction:012}".rstrip("0").rstrip(".")
+
+
+def plain(number: Decimal) -> str:
+    """Any decimal, written as `dollars` writes money."""
+    text = f"{number:f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text

@@ -17,6 +17,9 @@ _MS = timedelta(milliseconds=1)
 _DAY_MS = 86_400_000
 _CACHED_SCHEDULES = 4096
 
+Steps = tuple[list[int], list[Tariff]]
+"""Long-context thresholds, and the tariff for a prompt that is above none, one, two… of them."""
+
 
 class Schedule:
     """The cards of one model and service tier. Each is built once, when a call first needs it."""
@@ -50,21 +53,31 @@ class Schedule:
             (datetime.combine(EPOCH, moment) - EPOCH) // _MS % _DAY_MS
             for moment in self._listed.daily_changes
         )
-        self._periods: dict[int | tuple[int, int], tuple[list[int], list[Tariff]]] = {}
+        self._periods: dict[int | tuple[int, int], Steps] = {}
 
     def tariff(self, timestamp_ms: int, usage: Usage) -> Tariff:
-        period: int | tuple[int, int] = (index := bisect_right(self._changes, timestamp_ms))
-        if self._daily_changes:
-            period = index, bisect_right(self._daily_changes, timestamp_ms % _DAY_MS)
-        if period not in self._periods:
-            self._periods[period] = self._build(EPOCH + timestamp_ms * _MS)
-        thresholds, tariffs = self._periods[period]
+        thresholds, tariffs = self.steps(timestamp_ms)
         if not thresholds or sum(usage.values()) <= thresholds[0]:
             return tariffs[0]
         prompt = sum(n for usage_type, n in usage.items() if usage_type in PROMPT_TYPES)
         return tariffs[bisect_left(thresholds, prompt)]
 
-    def _build(self, at: datetime) -> tuple[list[int], list[Tariff]]:
+    def steps(self, timestamp_ms: int) -> Steps:
+        period: int | tuple[int, int] = (index := bisect_right(self._changes, timestamp_ms))
+        if self._daily_changes:
+            period = index, bisect_right(self._daily_changes, timestamp_ms % _DAY_MS)
+        steps = self._periods.get(period)
+        if steps is None:
+            steps = self._periods[period] = self._build(EPOCH + timestamp_ms * _MS)
+        return steps
+
+    def changes(self, start_ms: int, end_ms: int) -> list[int]:
+        """The times strictly between these two from which other steps may apply."""
+        days = range(start_ms - start_ms % _DAY_MS, end_ms, _DAY_MS)
+        daily = (day + time for time in self._daily_changes for day in days)
+        return sorted({at for at in chain(self._changes, daily) if start_ms < at < end_ms})
+
+    def _build(self, at: datetime) -> Steps:
         own = next(filter(None, (_by_threshold(prices, at) for prices in self._prices)), [])
         steps = self._listed.thresholds(at, self.tier) | {p.above_prompt_tokens for p in own}
         thresholds = sorted(steps - {0})

@@ -37,3 +37,11 @@ PROMPT_TYPES = frozenset(
 
 def is_tokens(usage_type: str) -> bool:
     return usage_type.endswith("_tokens")
+
+
+def uncached_type(usage_type: str) -> str | None:
+    """What tokens that were read from or written to a cache would have been without one."""
+    if not (usage_type in PROMPT_TYPES and usage_type.startswith("cache_")):
+        return None
+    wholes = PART_OF.get(usage_type, ())
+    return next((whole for whole in wholes if whole.startswith("input_")), "input_tokens")

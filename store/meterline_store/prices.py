@@ -74,7 +74,9 @@ def charge(call: Row, timestamp_ms: int, pricer: Pricer) -> Tariff:
         call["provider"], call["model"], get("service_tier"), get("api"), get("inference_geo")
     )
     tariff = schedule.tariff(timestamp_ms, usage)
-    costs, list_costs = tariff.charge(usage, get("cost"))
+    if (stated := get("cost")) is not None:
+        tariff = tariff.for_stated_cost
+    costs, list_costs = tariff.charge(usage, stated)
     call["provider"], call["model"] = schedule.provider, schedule.model
     call["rate_card"] = tariff.id
     call["costs"] = costs if sum(costs.values()) < 2**63 else _as_strings(costs)

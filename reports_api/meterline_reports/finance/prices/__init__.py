@@ -1,0 +1,1 @@
+"""Price books, list prices and repricing."""

@@ -1,0 +1,22 @@
+"""Loads newer list prices for the whole instance."""
+
+from pydantic import ValidationError
+
+from meterline_pricing.list_prices import parse_list_prices
+from meterline_reports.errors import InvalidError
+from meterline_store.clock import now_us
+from meterline_store.connection import Store
+
+
+def load_list_prices(store: Store, published: bytes) -> None:
+    """Raises InvalidError unless it is the JSON that genai-prices publishes."""
+    try:
+        text = published.decode("utf-8-sig")
+        parse_list_prices(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InvalidError(f"providers.{place}: {first['msg']}") from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidError(f"not a genai-prices list: {error}") from None
+    store.insert("list_prices", [{"version": now_us(), "prices": text}])

@@ -1,0 +1,1 @@
+"""Monthly statements for chargeback, and the closing that freezes one."""
