@@ -1,13 +1,14 @@
 """The exporter: one for each project in a runtime."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, Self, overload
 
 from meterline import labels
 from meterline.delivery import Delivery
 from meterline.delivery.destination import choose_destination
 from meterline.delivery.spool import Spool, spool_folder
+from meterline.instrument import Client, Instrumenter, Tool, watched_tool
 from meterline.ready_made import split_event
 from meterline.session import Participant, Session
 from meterline.turn import Turn
@@ -41,6 +42,7 @@ class Exporter:
         self._delivery = Delivery(project_id, destination, spool)
         self._twins = Twins()
         self._no_turn = Turn(self._delivery.queue, self._twins, {})
+        self._instrumenter = Instrumenter(self._no_turn)
 
     def session(
         self,
@@ -74,6 +76,38 @@ class Exporter:
     def participant(self, room: str, participant_name: str) -> Participant:
         """Connects a participant to a room, which sends one activity sample a minute."""
         return Participant(self._delivery, room, participant_name)
+
+    def instrument(self, client: Client, *, provider: str | None = None) -> Client:
+        """Makes an `openai` or `anthropic` client, and its copies, record usage and failures.
+
+        Returns the same client. Each call belongs to the turn in whose context it is made.
+        `provider` is who bills for it, by default as the base URL says. Raises TypeError for any
+        other object.
+        """
+        return self._instrumenter.instrument(client, provider and labels.name(provider))
+
+    @overload
+    def tool(self, operation: Tool, /) -> Tool: ...
+
+    @overload
+    def tool(
+        self, operation: str | None = None, *, source: str | None = None
+    ) -> Callable[[Tool], Tool]: ...
+
+    def tool(self, operation: Any = None, *, source: str | None = None) -> Any:
+        """Decorates a tool, sync or async, so that what it raises is recorded in the current turn.
+
+        The operation is by default the function's name. `source` is the text that it was
+        compiled from, if it has no file.
+        """
+        if callable(operation):
+            return self.tool()(operation)
+
+        def decorate(function: Tool) -> Tool:
+            name = operation or getattr(function, "__name__", labels.UNKNOWN)
+            return watched_tool(function, name, source, self._no_turn)
+
+        return decorate
 
     def record_event(self, event: Mapping[str, Any]) -> bool:
         """Queues an adapter's event, in the wire format, under its own `event_id` and `timestamp`.

@@ -13,7 +13,7 @@ from meterline.guardrail import Guardrail
 from meterline.labels import Fields
 from meterline.providers import read_response
 from meterline.twins import Twins, is_recorded
-from meterline.vocabulary import Category, Outcome, Stage, canonical_provider
+from meterline.vocabulary import Category, EventKind, Outcome, Stage, canonical_provider
 
 _USUAL_APIS = {
     "openai": "responses",
@@ -30,9 +30,12 @@ class Turn:
     `with turn:`, instrumented clients and decorated tools record to this turn.
     """
 
-    __slots__ = ("_labels", "_queue", "_twins")
+    __slots__ = ("_labels", "_queue", "_twins", "_within")
 
-    def __init__(self, queue: EventQueue, twins: Twins, labels: Fields) -> None:
+    def __init__(
+        self, queue: EventQueue, twins: Twins, labels: Fields, within: "Turn | None" = None
+    ) -> None:
+        self._within = within
         self._queue = queue
         self._twins = twins
         self._labels = labels
@@ -51,7 +54,7 @@ class Turn:
         """
         try:
             for call in read_response(response, provider, model):
-                if not (self._twins.calls and self._twins.claim(call, self)):
+                if not (self._twins.calls and self._twins.claim(call, self._within or self)):
                     self._queue.put("usage", self._labels, call)
         except Exception:
             self._queue.drop("usage", "unreadable_response")
@@ -72,7 +75,7 @@ class Turn:
                 call["service_tier"] = service_tier
             if cost is not None:
                 call["cost"] = cost
-            if not (self._twins.calls and self._twins.claim(call, self)):
+            if not (self._twins.calls and self._twins.claim(call, self._within or self)):
                 self._queue.put("usage", self._labels, call)
         except Exception:
             self._queue.drop("usage", "invalid")
@@ -93,8 +96,13 @@ class Turn:
         For `recovered`, pass the error that was recovered from; for `rejected`, None. `source` is
         as for `tool`. A cancellation is not recorded.
         """
-        # An instrumented client cannot know that its caller went on to recover.
-        if category != "llm" or outcome not in ("failed", "retry") or not is_recorded(error):
+        try:
+            # Instrumentation cannot know that its caller went on to recover.
+            under = "llm" if category == "llm" else operation
+            is_twin = outcome in ("failed", "retry") and is_recorded(error, under)
+        except Exception:
+            is_twin = False
+        if not is_twin:
             self._fail(error, category, operation, outcome, provider, model, source)
 
     def tool(self, operation: str, *, source: Source = None) -> "Watch":
@@ -121,7 +129,19 @@ class Turn:
         return Guardrail(self, name, stage, attempts, pass_on_error)
 
     def _annotated(self, annotations: Mapping[str, object]) -> "Turn":
-        return Turn(self._queue, self._twins, labels.extended(self._labels, annotations))
+        return Turn(self._queue, self._twins, labels.extended(self._labels, annotations), self)
+
+    def _record_instrumented(self, body: object, provider: str, model: str, joinable: bool) -> None:
+        turn = (self._within or self) if self._labels else None
+        try:
+            for call in read_response(body, provider, model):
+                self._twins.expect(call, turn, any_usage=joinable)
+                self._queue.put("usage", self._labels, call)
+        except ValueError:
+            self._drop("usage", "unreadable_response")
+
+    def _drop(self, kind: EventKind, reason: str) -> None:
+        self._queue.drop(kind, reason)
 
     def _fail(
         self,

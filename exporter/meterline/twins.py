@@ -1,48 +1,85 @@
-"""Remembers what instrumented clients recorded, so that recording it by hand adds nothing."""
+"""Remembers what instrumentation recorded, so that recording it by hand as well adds nothing."""
 
-from collections import deque
-from collections.abc import Mapping
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-_REMEMBERED_CALLS = 1024
+_REMEMBERED_CALLS = 4096
+_REMEMBERED_ALIKE = 64
 _RECORDED = "_meterline_recorded"
+
+
+class _Seen(NamedTuple):
+    response_id: str | None
+    model: str
+    turn: object
 
 
 class Twins:
     """The latest instrumented calls. Each stands in for one record by hand, and no more.
 
-    A twin has the same usage, and the same response id or, where one has none, the same turn.
-    Calls that were recorded in the same way are never compared, whatever their ids.
+    A twin has the same usage, and the same response id or, where one has none, the same model
+    and turn. Calls that were recorded in the same way are never compared, whatever their ids.
     """
 
     def __init__(self) -> None:
-        self.calls: deque[tuple[Mapping[str, Any], object]] = deque(maxlen=_REMEMBERED_CALLS)
+        self.calls: OrderedDict[Hashable, deque[_Seen]] = OrderedDict()
 
-    def expect(self, call: Mapping[str, Any], turn: object) -> None:
-        self.calls.append((call, turn))
+    def expect(self, call: Mapping[str, Any], turn: object, *, any_usage: bool) -> None:
+        """`turn` is None for a call outside any. With `any_usage`, the id alone makes a twin."""
+        seen = _Seen(call.get("response_id"), call["model"], turn)
+        key = seen.response_id if any_usage and seen.response_id else _usage_key(call)
+        alike = self.calls.setdefault(key, deque(maxlen=_REMEMBERED_ALIKE))
+        alike.append(seen)
+        with suppress(KeyError):
+            self.calls.move_to_end(key)
+        if len(self.calls) > _REMEMBERED_CALLS:
+            self.calls.popitem(last=False)
 
     def claim(self, call: Mapping[str, Any], turn: object) -> bool:
         """Whether an instrumented client has already recorded this call."""
-        usage = {usage_type: count for usage_type, count in call["usage"].items() if count}
-        response_id = call.get("response_id")
-        for entry in reversed(self.calls.copy()):
-            seen, seen_in = entry
-            if seen["usage"] == usage:
-                seen_id = seen.get("response_id")
-                if seen_id == response_id if seen_id and response_id else seen_in is turn:
-                    with suppress(ValueError):
-                        self.calls.remove(entry)
-                        return True
+        if (response_id := call.get("response_id")) in self.calls:
+            return True
+        if not (alike := self.calls.get(_usage_key(call))):
+            return False
+        for seen in alike.copy():
+            if (
+                seen.response_id == response_id
+                if seen.response_id and response_id
+                else seen.turn in (turn, None) and _same_model(seen.model, str(call["model"]))
+            ):
+                with suppress(ValueError):
+                    alike.remove(seen)
+                    return True
         return False
 
 
-def mark_recorded(error: BaseException) -> None:
-    vars(error)[_RECORDED] = True
+def _usage_key(call: Mapping[str, Any]) -> Hashable:
+    return frozenset(item for item in call["usage"].items() if item[1])
 
 
-def is_recorded(error: object) -> bool:
-    """Whether an instrumented client has recorded this error, or all that this group holds."""
+def _same_model(reported: str, given: str) -> bool:
+    """A response may add a date to the name that was asked for."""
+    return reported.startswith(given)
+
+
+def mark_recorded(error: BaseException, under: str) -> None:
+    """`under` is `llm`, or a tool's operation."""
+    vars(error)[_RECORDED] = (*vars(error).get(_RECORDED, ()), under)[-8:]
+
+
+def mark_stream_recorded(request: Any) -> None:
+    """For an error that the SDK has yet to raise. It will hold the request, or a copy of it."""
+    request.extensions[_RECORDED] = True
+
+
+def is_recorded(error: object, under: str) -> bool:
+    """Whether instrumentation has recorded this error, or all that this group holds."""
+    if not isinstance(error, BaseException):
+        return False
+    if under in (own := vars(error)).get(_RECORDED, ()):
+        return True
     if isinstance(error, BaseExceptionGroup):
-        return all(map(is_recorded, error.exceptions))
-    return isinstance(error, BaseException) and _RECORDED in vars(error)
+        return all(is_recorded(member, under) for member in error.exceptions)
+    return under == "llm" and _RECORDED in getattr(own.get("request"), "extensions", ())

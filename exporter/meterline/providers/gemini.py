@@ -64,5 +64,6 @@ def read_generation(body: Fields, provider: str, model: str | None) -> list[Bill
         carve(usage, "output_tokens", f"output_{medium}_tokens", tokens)
 
     tier = counts.get(names.traffic_type) or counts.get(names.service_tier)
-    model = body.get(names.model_version) or model
+    # Some responses give the model's resource name.
+    model = (body.get(names.model_version) or model or "").removeprefix("models/")
     return [billed_call(provider, model, usage, body.get(names.response_id), tier)]

@@ -80,6 +80,19 @@ def read_images(body: Fields, counts: Fields, provider: str, model: str | None) 
     return calls
 
 
+def read_transcription(
+    body: Fields, counts: Fields, provider: str, model: str | None
+) -> list[BilledCall]:
+    """A transcription: billed as tokens or by its length, depending on the model."""
+    usage: Usage = {}
+    add(usage, "input_audio_seconds", counts.get("seconds"))
+    add(usage, "input_tokens", counts.get("input_tokens"))
+    add(usage, "output_tokens", counts.get("output_tokens"))
+    heard = fields(counts.get("input_token_details")).get("audio_tokens")
+    carve(usage, "input_tokens", "input_audio_tokens", heard)
+    return [_call(body, counts, provider, model, usage)]
+
+
 def _call(
     body: Fields, counts: Fields, provider: str, model: str | None, usage: Usage
 ) -> BilledCall:

@@ -5,7 +5,7 @@ from meterline.providers.bedrock import read_converse
 from meterline.providers.billed_call import BilledCall
 from meterline.providers.fields import fields
 from meterline.providers.gemini import read_generation
-from meterline.providers.openai import read_chat, read_images, read_responses
+from meterline.providers.openai import read_chat, read_images, read_responses, read_transcription
 from meterline.providers.xai import read_sampling
 
 
@@ -29,6 +29,8 @@ def _read(response: object, provider: str, model: str | None) -> list[BilledCall
     body = fields(response)
     usage = fields(body.get("usage"))
     model = body.get("model") or model
+    if usage.get("type") in ("tokens", "duration"):
+        return read_transcription(body, usage, provider, model)
     if usage.get("input_tokens") is not None:
         if usage.get("total_tokens") is None and usage.get("input_tokens_details") is None:
             return read_message(body, usage, provider, model)
