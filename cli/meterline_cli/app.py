@@ -10,11 +10,13 @@ from meterline_ingester.pipeline import Pipeline
 from meterline_reports.access import routes as access
 from meterline_reports.access.bearer import ingest_project
 from meterline_reports.access.tokens import Tokens
+from meterline_reports.admission import Admission
 from meterline_reports.alerts import routes as alerts
 from meterline_reports.dashboard.site import add_dashboard
 from meterline_reports.errors import PROBLEMS, answer_errors
 from meterline_reports.failures import routes as failures
 from meterline_reports.finance import routes as finance
+from meterline_reports.operations import routes as operations
 from meterline_reports.usage import routes as usage
 from meterline_store.connection import Store
 
@@ -27,9 +29,12 @@ def create_app(store: Store, pipeline: Pipeline, admin_token: str) -> FastAPI:
         responses=PROBLEMS,
         docs_url=None,
         redoc_url=None,
+        # FastAPI's own spans and logs hold URLs and exceptions' messages.
+        telemetry={"tracing": False, "logs": False, "auto_configure": False},
     )
     app.state.store = store
     app.state.tokens = Tokens(store, admin_token)
+    app.add_middleware(Admission)
     answer_errors(app)
     app.include_router(ingest.router(pipeline, ingest_project))
     app.include_router(otlp.router(store, pipeline, ingest_project))
@@ -39,17 +44,7 @@ def create_app(store: Store, pipeline: Pipeline, admin_token: str) -> FastAPI:
     app.include_router(failures.router)
     app.include_router(finance.router)
     app.include_router(alerts.router)
+    app.include_router(operations.instance_router)
+    app.include_router(operations.router)
     add_dashboard(app)
-
-    @app.get("/healthz", tags=["health"])
-    async def healthz() -> dict[str, str]:
-        """The process is running."""
-        return {"status": "ok"}
-
-    @app.get("/readyz", tags=["health"])
-    def readyz() -> dict[str, str]:
-        """The store answers."""
-        store.rows("SELECT count() FROM schema_migrations")
-        return {"status": "ready"}
-
     return app

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from meterline_cli import data_folder
 from meterline_cli.errors import CommandError
+from meterline_cli.health import configure_logs, telemetry
 from meterline_cli.settings import Settings
 from meterline_cli.worker import Worker, jobs
 from meterline_ingester.pipeline import Pipeline
@@ -54,6 +55,8 @@ class Process(contextlib.ExitStack):
 
     def open_store(self) -> Store:
         """Migrates an embedded store. A server's schema must be current already."""
+        configure_logs()
+        self.enter_context(telemetry())
         store = self.enter_context(open_store(self._settings, self._folder))
         if self._settings.clickhouse_url:
             require_current_schema(store)

@@ -16,6 +16,7 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = DEFAULT_URL
     """Where people reach the dashboard, for the links in alerts."""
+    usage_retention_months: Annotated[int, Field(ge=1, le=600)] | None = None
     pubsub_topic: Annotated[str, Field(pattern=r"^projects/[^/]+/topics/[^/]+$")] | None = None
     pubsub_subscription: (
         Annotated[str, Field(pattern=r"^projects/[^/]+/subscriptions/[^/]+$")] | None

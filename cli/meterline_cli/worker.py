@@ -9,7 +9,9 @@ from meterline_cli.settings import Settings
 from meterline_reports.alerts.jobs import alert_jobs
 from meterline_store.clock import now_ms
 from meterline_store.connection import Store, StoreError
+from meterline_store.erasure import sweep_again
 from meterline_store.jobs import Job
+from meterline_store.retention import expire
 from meterline_store.rollups.builder import Builder
 from meterline_store.rollups.garbage import collect_garbage
 
@@ -20,6 +22,8 @@ def jobs(store: Store, settings: Settings) -> list[Job]:
     return [
         Job("rollups", 3, Builder(store).refresh),
         Job("garbage", 600, lambda now: collect_garbage(store, now)),
+        Job("erasures", 5, lambda now: sweep_again(store, now)),
+        Job("retention", 3600, lambda now: expire(store, settings.usage_retention_months, now)),
         *alert_jobs(store, settings.public_url),
     ]
 
@@ -48,6 +52,5 @@ class Worker:
             except StoreError as error:
                 log.warning("a job will be tried again", job=job.name, cause=str(error))
             except Exception as error:
-                # Only the class: a message may quote an event.
-                log.error("a job failed", job=job.name, cause=type(error).__name__)
+                log.error("a job failed", job=job.name, exc_info=error)
             self._stopping.wait(job.pause_seconds)

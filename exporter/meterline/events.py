@@ -146,6 +146,13 @@ class DroppedEvent(BaseEvent):
     count: Annotated[int, Field(ge=1, le=MAX_QUANTITY)]
 
 
+class ProbeEvent(BaseEvent):
+    """A test of the way from a sender to the store. It is in no report."""
+
+    type: Literal["probe"]
+
+
 Event = Annotated[
-    UsageEvent | ActivityEvent | FailureEvent | DroppedEvent, Field(discriminator="type")
+    UsageEvent | ActivityEvent | FailureEvent | DroppedEvent | ProbeEvent,
+    Field(discriminator="type"),
 ]

@@ -14,6 +14,7 @@ from meterline_ingester.rejections import Rejection
 from meterline_ingester.writer import Writer
 from meterline_store.clock import now_ms
 from meterline_store.connection import Row, Store
+from meterline_store.telemetry import operation
 from meterline_store.versions import delivery_version
 
 MAX_LISTED_ERRORS = 1000
@@ -102,7 +103,8 @@ class Pipeline:
         while work := self._next_group():
             group, version = work
             try:
-                self._store(group, version)
+                with operation("ingest"):
+                    self._store(group, version)
             except Exception as error:
                 with self._receipts:
                     for piece in group:

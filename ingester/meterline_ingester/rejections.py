@@ -21,7 +21,7 @@ _FORMATS = {
 _REASONS = {
     "json_invalid": "not valid UTF-8 JSON",
     "dict_type": "must be a JSON object",
-    "union_tag_invalid": "must be usage, activity, failure or dropped",
+    "union_tag_invalid": "must be usage, activity, failure, dropped or probe",
     "union_tag_not_found": "is required",
     "missing": "is required",
     "string_type": "must be a string",

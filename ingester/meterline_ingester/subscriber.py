@@ -1,6 +1,7 @@
 """Reads a Pub/Sub subscription, and acknowledges each message only once it is stored."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import structlog
@@ -11,6 +12,7 @@ from google.cloud.pubsub_v1.subscriber.scheduler import ThreadScheduler
 from meterline.vocabulary import MAX_ID_LENGTH, SCHEMA
 from meterline_ingester.backlog import BusyError
 from meterline_ingester.batches import UnreadableBatchError, decompress
+from meterline_ingester.meters import lag
 from meterline_ingester.pipeline import Pipeline
 from meterline_ingester.rejections import Rejection, digest
 from meterline_store.connection import StoreError
@@ -34,6 +36,7 @@ class Subscriber:
         self._pipeline = pipeline
         self._stopping = threading.Event()
         self._opening = threading.Lock()
+        self._holding = False
         self._client = pubsub_v1.SubscriberClient()
         self.stream = self._client.subscribe(
             subscription,
@@ -64,13 +67,20 @@ class Subscriber:
         while True:
             try:
                 self._store(message)
-            except (StoreError, BusyError):
+            except (StoreError, BusyError) as error:
+                if isinstance(error, StoreError) and not self._holding:
+                    self._holding = True
+                    log.warning("holding messages until the store is back", cause=str(error))
                 if self._stopping.wait(pause):
                     message.nack()
                     return
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             else:
                 message.ack()
+                lag.record(time.time() - message.publish_time.timestamp(), {"by": "pubsub"})
+                if self._holding:
+                    self._holding = False
+                    log.info("the store is back")
                 return
 
     def _store(self, message: Message) -> None:

@@ -1,4 +1,4 @@
-"""Creates the topic and its subscription, with settings under which no event is lost."""
+"""Creates and checks the topic and its subscription, whose settings must lose no event."""
 
 import contextlib
 
@@ -6,6 +6,7 @@ from google.api_core.exceptions import AlreadyExists
 from google.cloud import pubsub_v1
 
 _RETENTION = {"seconds": 7 * 24 * 3600}
+_ONCE = {"retry": None, "timeout": 10}
 
 
 def create_topic_and_subscription(topic: str, subscription: str) -> list[str]:
@@ -29,3 +30,30 @@ def create_topic_and_subscription(topic: str, subscription: str) -> list[str]:
     with pubsub_v1.SubscriberClient() as subscriber, contextlib.suppress(AlreadyExists):
         created.append(subscriber.create_subscription(request=request).name)
     return created
+
+
+def topic_faults(topic: str) -> list[str]:
+    with pubsub_v1.PublisherClient() as publisher:
+        publisher.get_topic(topic=topic, **_ONCE)
+        if any(publisher.list_topic_subscriptions(topic=topic, **_ONCE)):
+            return []
+    return ["it has no subscription, so what is published is lost; run `meterline pubsub create`"]
+
+
+def subscription_faults(name: str, topic: str | None) -> list[str]:
+    with pubsub_v1.SubscriberClient() as subscriber:
+        found = subscriber.get_subscription(subscription=name, **_ONCE)
+    faults = {
+        f"it reads {found.topic}, not {topic}": topic and found.topic != topic,
+        "it is deleted when idle; set it never to expire": found.expiration_policy.ttl,
+        "it keeps messages for under a day": found.message_retention_duration.days < 1,
+        "it has a filter, which drops events": found.filter,
+        "it pushes; the ingester pulls": found.push_config.push_endpoint,
+        "it has a dead letter topic, which takes good events": found.dead_letter_policy,
+    }
+    return [fault for fault, applies in faults.items() if applies]
+
+
+def publish(topic: str, batch: bytes) -> None:
+    with pubsub_v1.PublisherClient() as publisher:
+        publisher.publish(topic, batch, **_ONCE).result()

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 
+from meterline_ingester.meters import count_written
 from meterline_store.connection import Row, Store
 from meterline_store.datasets import DATASETS
 from meterline_store.prices import Prices, charge
+from meterline_store.tombstones import Tombstones
 
-_TABLES = {dataset.kind: dataset.events for dataset in DATASETS} | {"dropped": "dropped_events"}
+_TABLES = {dataset.kind: dataset.events for dataset in DATASETS} | {
+    "dropped": "dropped_events",
+    "probe": "probes",
+}
 
 
 class Writer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._prices = Prices(store)
+        self._tombstones = Tombstones(store)
 
     def write(self, events: Sequence[Row], rejections: Sequence[Row], version: int) -> None:
         """Raises StoreError if any table's insert fails. Writing everything again is harmless."""
@@ -22,14 +28,18 @@ class Writer:
         for event in reversed(firsts.values()):
             event["version"] = version
             rows[event.pop("type")].append(event)
-        self._price(rows["usage"])
+        if personal := rows["usage"] + rows["activity"]:
+            projects = {event["project_id"] for event in personal}
+            self._tombstones.apply(projects, personal)
+            self._price(projects, rows["usage"])
         for kind, table in _TABLES.items():
             self._store.insert(table, rows[kind])
         self._store.insert("rejections", rejections)
+        count_written(rows, rejections)
 
-    def _price(self, calls: list[Row]) -> None:
+    def _price(self, projects: set[str], calls: list[Row]) -> None:
         if calls:
-            pricers = self._prices.pricers({call["project_id"] for call in calls})
+            pricers = self._prices.pricers(projects)
             self._prices.save_cards(
                 {charge(call, call.pop("ms"), pricers[call["project_id"]]) for call in calls}
             )

@@ -37,6 +37,15 @@ class ConflictError(RefusalError):
     status = 409
 
 
+class TooLargeError(RefusalError):
+    status = 413
+
+
+class TooManyError(RefusalError):
+    status = 429
+    headers: ClassVar[dict[str, str]] = {"Retry-After": "1"}
+
+
 class UnavailableError(RefusalError):
     status = 503
     headers: ClassVar[dict[str, str]] = {"Retry-After": "2"}
@@ -69,11 +78,14 @@ def as_refusal(error: Exception) -> RefusalError:
     return UnavailableError("the store is unavailable; try again shortly")
 
 
+def as_response(refusal: RefusalError) -> JSONResponse:
+    detail = str(refusal).encode(errors="replace").decode()
+    return JSONResponse({"detail": detail}, refusal.status, refusal.headers)
+
+
 def answer_errors(app: FastAPI) -> None:
     async def answer(_request: Request, error: Exception) -> JSONResponse:
-        refusal = as_refusal(error)
-        detail = str(refusal).encode(errors="replace").decode()
-        return JSONResponse({"detail": detail}, refusal.status, refusal.headers)
+        return as_response(as_refusal(error))
 
     for kind in (RefusalError, RequestValidationError, StoreError):
         app.add_exception_handler(kind, answer)

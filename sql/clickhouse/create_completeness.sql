@@ -32,3 +32,16 @@ ENGINE = ReplacingMergeTree(version)
 ORDER BY (project_id, digest)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
     old_parts_lifetime = 10;
+
+-- Test events, which are looked up by id and are in no report.
+CREATE TABLE IF NOT EXISTS probes
+(
+    project_id String,
+    timestamp DateTime64(3, 'UTC'),
+    event_id String
+)
+ENGINE = ReplacingMergeTree
+ORDER BY (event_id, project_id)
+TTL toDateTime(timestamp) + INTERVAL 1 DAY
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
+    old_parts_lifetime = 10;

@@ -1,6 +1,7 @@
 """The connection to ClickHouse, embedded or a server. Both take the same SQL."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,8 @@ import clickhouse_connect
 import orjson
 from clickhouse_connect.driver.client import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError, StreamFailureError
+
+from meterline_store.telemetry import operation
 
 Parameters = Mapping[str, Any]
 Row = dict[str, Any]
@@ -19,11 +22,16 @@ MAX_QUERY_BYTES = 2**30
 # Everything that correctness rests on is set here, because defaults differ between versions.
 _SETTINGS: dict[str, Any] = {
     "async_insert": 0,
-    "insert_deduplicate": 0,
+    "deduplicate_insert": "disable",
     "max_partitions_per_insert_block": 0,
     "materialized_views_ignore_errors": 0,
+    # With replicas, a read sees every insert that was acknowledged, or fails.
     "select_sequential_consistency": 1,
+    "insert_quorum": "auto",
+    "insert_quorum_parallel": 0,
     "mutations_sync": 2,
+    "alter_sync": 2,
+    "max_partition_size_to_drop": 0,
     "use_query_cache": 0,
     # An event's partition follows from its key, so its copies are never in different ones.
     "do_not_merge_across_partitions_select_final": 1,
@@ -45,14 +53,21 @@ _TOO_LARGE = {
     159: f"it ran for more than {MAX_QUERY_SECONDS} seconds",
     241: f"it needs more than {MAX_QUERY_BYTES // 2**20} MiB of memory",
 }
+_QUORUM_IS_BUSY = 286
+"""Replicas take one insert into a table at a time, and refuse another while it is under way."""
+_QUORUM_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 class StoreError(Exception):
     """ClickHouse could not be reached or refused. The message never quotes data."""
 
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
 
 class QueryTooLargeError(StoreError):
-    """A query passed its limit on time or memory."""
+    """A read passed its limit on time or memory."""
 
 
 class Store:
@@ -89,13 +104,13 @@ class Store:
         )
 
     def rows(self, sql: str, parameters: Parameters | None = None) -> list[Row]:
-        with self._client() as client:
+        with operation("read"), self._client(reading=True) as client:
             result = client.query(sql, dict(parameters or {}), settings=_READ_SETTINGS)
             return list(result.named_results())
 
     def columns(self, sql: str, parameters: Parameters | None = None) -> Sequence[Sequence[Any]]:
         """The answer column by column; no columns at all if there are no rows."""
-        with self._client() as client:
+        with operation("read"), self._client(reading=True) as client:
             result = client.query(
                 sql, dict(parameters or {}), settings=_READ_SETTINGS, column_oriented=True
             )
@@ -104,7 +119,7 @@ class Store:
     def blocks(self, sql: str, parameters: Parameters | None = None) -> Iterator[list[Row]]:
         """A long answer, a block of rows at a time, with no limit on time."""
         with (
-            self._client() as client,
+            self._client(reading=True) as client,
             client.query_row_block_stream(
                 sql, dict(parameters or {}), settings={"max_block_size": 16384}
             ) as stream,
@@ -114,8 +129,7 @@ class Store:
                 yield [dict(zip(names, row, strict=True)) for row in block]
 
     def execute(self, sql: str, parameters: Parameters | None = None) -> None:
-        with self._client() as client:
-            client.command(sql, dict(parameters or {}))
+        self._write(lambda client: client.command(sql, dict(parameters or {})))
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Returns once the rows are on disk and visible. Keys that are not columns are skipped.
@@ -123,15 +137,26 @@ class Store:
         Give a time as `clock.stored` writes it, and an integer past 64 bits as a string.
         """
         if rows:
-            with self._client() as client:
-                client.raw_insert(table, insert_block=orjson.dumps(rows), fmt="JSONEachRow")
+            block = orjson.dumps(rows)
+            self._write(lambda client: client.raw_insert(table, None, block, fmt="JSONEachRow"))
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
+    def _write(self, write: Callable[[Client], object]) -> None:
+        for pause in (*_QUORUM_PAUSES, None):
+            try:
+                with operation("write"), self._client(reading=False) as client:
+                    write(client)
+                    return
+            except StoreError as error:
+                if error.code != _QUORUM_IS_BUSY or pause is None:
+                    raise
+                time.sleep(pause)
+
     @contextlib.contextmanager
-    def _client(self) -> Iterator[Client]:
+    def _client(self, *, reading: bool) -> Iterator[Client]:
         try:
             try:
                 client = self._idle.pop()
@@ -143,6 +168,6 @@ class Store:
                 self._idle.append(client)
         except (ClickHouseError, StreamFailureError) as error:
             code, name = getattr(error, "code", None), getattr(error, "name", None)
-            if code in _TOO_LARGE:
+            if reading and code in _TOO_LARGE:
                 raise QueryTooLargeError(_TOO_LARGE[code]) from error
-            raise StoreError(f"ClickHouse: {name or type(error).__name__}") from error
+            raise StoreError(f"ClickHouse: {name or type(error).__name__}", code) from error

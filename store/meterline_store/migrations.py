@@ -19,6 +19,7 @@ MIGRATIONS = (
     "create_issue_states.sql",
     "create_alerts.sql",
     "create_otlp_spans.sql",
+    "create_erasures.sql",
 )
 """In the order of application. Any statement can be run twice, so a broken run can be redone."""
 
@@ -29,9 +30,12 @@ class SchemaError(Exception):
     """The database is not the one that this release expects. The message says what to do."""
 
 
-def statements(name: str) -> list[str]:
+def statements(name: str, database_engine: str) -> list[str]:
+    """A Replicated database replicates only tables that ask for it. Cloud needs no asking."""
     text = files("meterline_store").joinpath("sql", name).read_text(encoding="utf-8")
     text = re.sub(r"(?m)^\s*--.*\n", "", text)
+    if database_engine == "Replicated":
+        text = re.sub(r"(?m)^ENGINE = ", "ENGINE = Replicated", text)
     return [statement.strip() for statement in text.split(";\n") if statement.strip()]
 
 
@@ -54,8 +58,9 @@ def pending(store: Store) -> list[str]:
 def migrate(store: Store) -> list[str]:
     """Applies what is pending, and returns its names."""
     names = pending(store)
+    [database] = store.rows("SELECT engine FROM system.databases WHERE name = currentDatabase()")
     for name in [_LEDGER, *names]:
-        for statement in statements(name):
+        for statement in statements(name, database["engine"]):
             store.execute(statement)
     store.insert("schema_migrations", [{"name": name} for name in names])
     return names

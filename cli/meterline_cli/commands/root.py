@@ -7,6 +7,7 @@ from meterline_cli.commands import (
     finance,
     import_files,
     on_call,
+    operations,
     pubsub,
     report,
     server,
@@ -30,5 +31,8 @@ app.command(rich_help_panel=_USE)(report.report)
 app.command("import", rich_help_panel=_USE)(import_files.import_files)
 app.add_typer(token.app, name="token", rich_help_panel=_USE)
 app.add_typer(sync.app, name="sync", rich_help_panel=_USE)
+app.command(rich_help_panel=_USE)(operations.doctor)
+app.command(rich_help_panel=_USE)(operations.rejections)
+app.command(rich_help_panel=_USE)(operations.erase)
 app.add_typer(finance.app)
 app.add_typer(on_call.app)

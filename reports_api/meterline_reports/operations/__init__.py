@@ -1,0 +1,1 @@
+"""What an operator asks for: health, rejections, test events and erasure."""
