@@ -2,24 +2,39 @@
 
 import hashlib
 import os
+import sqlite3
 import time
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
+from meterline import Exporter
+from meterline.managed_agents.account import REQUESTS_PER_MINUTE, AccountReader, UndeliveredError
+from meterline_cli.errors import CommandError
+
 app = typer.Typer(help="Read usage and failures from a provider's account.", no_args_is_help=True)
 
-_SECONDS_BETWEEN_PASSES = 60
+_SDK_RETRIES = 4
+
+
+class _PassError(CommandError):
+    """A later pass may well succeed."""
 
 
 @app.command("anthropic")
 def sync_anthropic(
-    project: Annotated[str, typer.Option(help="The project that the events belong to.")],
-    follow: Annotated[bool, typer.Option("--follow", help="Look again every minute.")] = False,
+    project: Annotated[
+        str, typer.Option(envvar="METERLINE_PROJECT", help="The project to record under.")
+    ],
+    follow: Annotated[bool, typer.Option("--follow", help="Keep looking for changes.")] = False,
+    pause: Annotated[float, typer.Option(min=0, help="Seconds between passes.")] = 60,
+    rate: Annotated[
+        int, typer.Option(min=1, help="Requests a minute to Anthropic.")
+    ] = REQUESTS_PER_MINUTE,
     checkpoint: Annotated[
         Path | None,
-        typer.Option(help="The file that says where to resume.", show_default="in your settings"),
+        typer.Option(dir_okay=False, help="Where to resume. By default, in ~/.config/meterline."),
     ] = None,
 ) -> None:
     """Read the Managed Agents sessions that ANTHROPIC_API_KEY can see.
@@ -27,45 +42,45 @@ def sync_anthropic(
     Events go to METERLINE_URL with METERLINE_TOKEN, or to METERLINE_PUBSUB_TOPIC.
     """
     try:
-        from anthropic import Anthropic, APIError
+        from anthropic import Anthropic
     except ImportError:
-        _stop("This command needs Anthropic's SDK: pip install anthropic")
-    from meterline import Exporter
-    from meterline.managed_agents.account import AccountReader, UndeliveredError
-
+        raise CommandError("this command needs Anthropic's SDK: pip install anthropic") from None
     if not (key := os.environ.get("ANTHROPIC_API_KEY")):
-        _stop("Set ANTHROPIC_API_KEY to a key of the workspace to read.")
+        raise CommandError("set ANTHROPIC_API_KEY to a key of the workspace to read")
+    if not (to := os.environ.get("METERLINE_PUBSUB_TOPIC") or os.environ.get("METERLINE_URL")):
+        raise CommandError("set METERLINE_URL and METERLINE_TOKEN, or METERLINE_PUBSUB_TOPIC")
     try:
         exporter = Exporter(project)
     except ValueError as error:
-        _stop(str(error))
-    with exporter, Anthropic(api_key=key) as client:
-        reader = AccountReader(client, exporter)
-        while True:
+        raise CommandError(str(error)) from None
+    # One for each account, project and destination, so that none resumes another's reading.
+    name = hashlib.sha256(f"{key} {project} {to}".encode()).hexdigest()[:16]
+    checkpoint = checkpoint or Path(typer.get_app_dir("meterline"), f"anthropic-{name}.sqlite")
+    with exporter, Anthropic(api_key=key, max_retries=_SDK_RETRIES) as client:
+        reader = AccountReader(client, exporter, rate)
+        while follow:
             try:
-                progress = reader.read_account(checkpoint or _default_checkpoint(project, key))
-                typer.echo(f"Sessions: {progress.read} read, {progress.unchanged} unchanged.")
-                problem = progress.failed and f"Unreadable or refused sessions: {progress.failed}."
-            except UndeliveredError as error:
-                problem = f"Stopped: {error}."
-            except APIError as error:
-                # The error's own message is the provider's, and may quote anything.
-                problem = f"Stopped: reading from Anthropic failed with {type(error).__name__}."
-                follow &= getattr(error, "status_code", None) not in (401, 403)
-            if problem:
-                typer.echo(problem, err=True)
-            if not follow:
-                raise typer.Exit(1 if problem else 0)
-            time.sleep(_SECONDS_BETWEEN_PASSES)
+                _read(reader, checkpoint)
+            except _PassError as error:
+                typer.echo(f"meterline: {error}", err=True)
+            time.sleep(pause)
+        _read(reader, checkpoint)
 
 
-def _default_checkpoint(project: str, key: str) -> Path:
-    """One for each account, project and destination, so that none resumes another's reading."""
-    destination = os.environ.get("METERLINE_PUBSUB_TOPIC") or os.environ.get("METERLINE_URL")
-    name = hashlib.sha256(f"{key} {project} {destination}".encode()).hexdigest()[:16]
-    return Path(typer.get_app_dir("meterline"), f"anthropic-{name}.sqlite")
+def _read(reader: AccountReader, checkpoint: Path) -> None:
+    from anthropic import APIError, AuthenticationError, PermissionDeniedError
 
-
-def _stop(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(1)
+    # An SDK error's own message is the provider's, and may quote anything.
+    try:
+        progress = reader.read_account(checkpoint)
+    except (AuthenticationError, PermissionDeniedError) as error:
+        raise CommandError(f"Anthropic refused ANTHROPIC_API_KEY ({error.status_code})") from None
+    except APIError as error:
+        raise _PassError(f"reading from Anthropic failed with {type(error).__name__}") from None
+    except UndeliveredError as error:
+        raise _PassError(str(error)) from None
+    except (sqlite3.Error, OSError) as error:
+        raise CommandError(f"cannot use the checkpoint {checkpoint}: {error}") from None
+    typer.echo(f"Sessions: {progress.read} read, {progress.unchanged} unchanged.")
+    if progress.failed:
+        raise _PassError(f"sessions that were unreadable or refused: {progress.failed}")

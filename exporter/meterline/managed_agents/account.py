@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 REQUESTS_PER_MINUTE = 300
 """Half of an organisation's limit, which its agents' orchestrators share."""
 
+_ACCOUNT_WIDE = (401, 429)
+"""Any other refusal may concern one session, which must not keep the rest from being read."""
+
 _PAGE_SIZE = 100
 _EVENTS_BETWEEN_FLUSHES = 5000
 _FLUSH_SECONDS = 30
@@ -46,13 +49,19 @@ class Progress:
 class AccountReader:
     """Sends what `client` can see to `exporter`. It blocks, and raises what the SDK raises."""
 
-    def __init__(self, client: "Anthropic", exporter: Exporter) -> None:
+    def __init__(
+        self,
+        client: "Anthropic",
+        exporter: Exporter,
+        requests_per_minute: int = REQUESTS_PER_MINUTE,
+    ) -> None:
+        self._pause_seconds = 60 / requests_per_minute
         self._sessions = client.beta.sessions
         self._exporter = exporter
         self._next_request = 0.0
 
     def read_session(self, session: "Session") -> bool:
-        """Delivers a session's whole history. False if the destination refused any of it.
+        """Delivers the whole history of a session, as just retrieved. False if any was refused.
 
         Raises UndeliveredError.
         """
@@ -93,7 +102,7 @@ class AccountReader:
         return progress
 
     def _bring_up_to_date(self, session: "Session", saved: Checkpoint, progress: Progress) -> bool:
-        from anthropic import NotFoundError
+        from anthropic import APIStatusError
 
         mark = _mark(session)
         if mark and mark == saved.mark(session.id):
@@ -101,8 +110,12 @@ class AccountReader:
             return True
         try:
             delivered = self.read_session(session)
-        except NotFoundError:
-            return False  # Deleted since it was listed.
+        except APIStatusError as error:
+            if error.status_code == 404:
+                return False  # Deleted since it was listed.
+            if error.status_code in _ACCOUNT_WIDE:
+                raise
+            delivered = False
         except (AttributeError, TypeError, ValueError):
             delivered = False
         progress.read += delivered
@@ -124,7 +137,7 @@ class AccountReader:
         cursor: dict[str, str] = {}
         while True:
             time.sleep(max(0.0, self._next_request - time.monotonic()))
-            self._next_request = time.monotonic() + 60 / REQUESTS_PER_MINUTE
+            self._next_request = time.monotonic() + self._pause_seconds
             page = request(*path, **query, **cursor)
             yield from page.data
             if not page.next_page:

@@ -5,10 +5,18 @@ from collections.abc import Iterable, Iterator
 from meterline.managed_agents.agents import ThreadAgent
 from meterline.managed_agents.entries import Entry, WireEvent, moment
 from meterline.managed_agents.incidents import ERRORS, TOOL_ANSWERS, TOOL_USES, Incidents
-from meterline.managed_agents.spending import REQUEST, SNAPSHOT, STATUSES, Spending
+from meterline.managed_agents.spending import (
+    GRADING,
+    REQUEST,
+    SNAPSHOT,
+    STATUSES,
+    UNSEEN_WORK,
+    Spending,
+)
 from meterline.providers.fields import NO_FIELDS, fields
 
-EVENT_TYPES = (REQUEST, SNAPSHOT, *STATUSES, *TOOL_USES, *TOOL_ANSWERS, *ERRORS)
+_USAGE_TYPES = (REQUEST, GRADING, SNAPSHOT, *STATUSES, *UNSEEN_WORK)
+EVENT_TYPES = (*_USAGE_TYPES, *TOOL_USES, *TOOL_ANSWERS, *ERRORS)
 """The types that are read. Any other is skipped."""
 
 
@@ -18,7 +26,7 @@ class Ledger:
     def __init__(self, session: object, *, whole_history: bool) -> None:
         self._session = fields(session)
         self._primary = ThreadAgent.of(self._session, NO_FIELDS)
-        self._spending = Spending(whole_history=whole_history)
+        self._spending = Spending(self._session, whole_history=whole_history)
         self._incidents = Incidents(whole_history=whole_history)
 
     def entries(self, events: Iterable[object], thread: object = None) -> Iterator[Entry]:
@@ -49,11 +57,19 @@ class Ledger:
         for entry in (*children, *primary):
             unique.setdefault(entry.id, entry)
         history = sorted(unique.values(), key=lambda entry: entry.at)
+        snapshots = (entry.body for entry in history if _is_snapshot(entry))
+        self._spending.expect(next(snapshots, self._session))
         for entry in history:
             yield from self.read(entry)
+            if _is_snapshot(entry):
+                self._spending.expect(next(snapshots, self._session))
         if finished:
             # Status events can still follow, so only a request's time is certain to stay the last.
             requests = (entry.at for entry in history if entry.type == REQUEST)
             at = max(requests, default=moment(self._session.get("created_at")))
             final = Entry(self._session.get("id"), SNAPSHOT, at, self._primary, None, self._session)
             yield from self._spending.close(final)
+
+
+def _is_snapshot(entry: Entry) -> bool:
+    return entry.type == SNAPSHOT and entry.thread_id is None

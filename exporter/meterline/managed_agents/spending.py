@@ -6,15 +6,43 @@ from datetime import UTC, datetime
 
 from meterline.managed_agents.entries import PROVIDER, Entry, WireEvent
 from meterline.providers.anthropic import message_usage, served_call
-from meterline.providers.billed_call import Usage, add, billed_call
+from meterline.providers.billed_call import Usage, add, billed_call, carve
 from meterline.providers.fields import Fields, fields
 
 REQUEST = "span.model_request_end"
+GRADING = "span.outcome_evaluation_end"
 SNAPSHOT = "session.usage"
-STATUSES = ("session.status_running", "session.status_idle", "session.status_terminated")
+RUNNING = "session.status_running"
+STATUSES = (RUNNING, "session.status_idle", "session.status_terminated")
+UNSEEN_WORK = ("session.thread_status_running", "agent.thread_context_compacted")
+"""Signs on the primary thread of tokens that its own requests may not show."""
 
+_WRITTEN, _WRITTEN_1H = "cache_write_tokens", "cache_write_1h_tokens"
 _COMPARED = ("input_tokens", "cache_read_tokens", "output_tokens")
-_TOKENS = (*_COMPARED, "cache_write_tokens")
+_CLOCK_SLACK_MS = 1000
+
+Counts = Counter[str]
+
+
+class _Stretch:
+    """What a reader saw since the last snapshot."""
+
+    def __init__(self) -> None:
+        self.requested: Counts = Counter()
+        self.graded: Counts = Counter()
+        self.gradings: list[Entry] = []
+        self.running_ms = 0.0
+        self.has_unseen_work = False
+
+    def gradings_explain(self, growth: Counts) -> bool:
+        """Whether the grader's tokens are in the growth, and no request showed them."""
+        return bool(self.gradings) and _agree(self.requested + self.graded, growth)
+
+    def explains(self, growth: Counts) -> bool:
+        """Whether all of the growth happened within this stretch."""
+        if self.has_unseen_work and abs(growth["runtime_ms"] - self.running_ms) <= _CLOCK_SLACK_MS:
+            return True
+        return _agree(self.requested, growth) or self.gradings_explain(growth)
 
 
 class Spending:
@@ -22,81 +50,113 @@ class Spending:
 
     Searches and runtime are the growth from one snapshot to the next, so a reader that missed a
     snapshot would count its share again. Without `whole_history`, growth is recorded only when
-    the entries since the last snapshot are one turn that explains the growth in tokens.
+    what the reader saw explains it.
     """
 
-    def __init__(self, *, whole_history: bool) -> None:
+    def __init__(self, session: Fields, *, whole_history: bool) -> None:
         self._whole_history = whole_history
-        self._stated: Counter[str] = Counter()
+        self._stated: Counts = Counter()
         self._stated_at = datetime.min.replace(tzinfo=UTC)
-        self._recorded: Counter[str] = Counter()
-        self._since_snapshot: Counter[str] = Counter()
-        self._at_rest = False
+        self._recorded: Counts = Counter()
+        self._stretch = _Stretch()
+        self._running_since: datetime | None = None
+        # An idle session's usage is that of its last snapshot, which a new reader has missed.
+        known = _cumulative(session)
+        self._before_joining = known if session.get("status") == "idle" else Counter()
+        self._long_lived = self._long_lived_after(known)
+
+    def expect(self, snapshot: Fields) -> None:
+        """Looks ahead to the next statement of usage, as a request names no cache lifetime."""
+        self._long_lived = _cumulative(snapshot)[_WRITTEN_1H] - self._recorded[_WRITTEN_1H]
 
     def read(self, entry: Entry) -> list[WireEvent]:
         if entry.type == REQUEST:
-            return self._request(entry)
+            counts = fields(entry.body.get("model_usage"))
+            if entry.at >= self._stated_at:
+                self._stretch.requested += _counts(message_usage(counts))
+            return self._tokens(entry, message_usage(counts), counts.get("speed"))
         if entry.thread_id is not None or entry.at < self._stated_at:
             return []
-        if entry.type == SNAPSHOT:
-            return self._snapshot(entry) + self._remainder(entry)
-        if entry.type in STATUSES:
-            self._since_snapshot[entry.type] += 1
-            self._at_rest = entry.type != "session.status_running"
-            return self._remainder(entry)
+        if entry.type == GRADING:
+            self._stretch.gradings.append(entry)
+            self._stretch.graded += _counts(message_usage(fields(entry.body.get("usage"))))
+        elif entry.type in UNSEEN_WORK:
+            self._stretch.has_unseen_work = True
+        elif entry.type == SNAPSHOT or entry.type in STATUSES:
+            self._clock(entry)
+            stated = self._snapshot(entry) if entry.type == SNAPSHOT else []
+            return stated + self._remainder(entry)
         return []
 
     def close(self, final: Entry) -> list[WireEvent]:
         """What a finished session's own usage adds to its last snapshot."""
-        self._at_rest = True
+        self._running_since = None
         return self._snapshot(final) + self._remainder(final)
 
-    def _request(self, entry: Entry) -> list[WireEvent]:
-        counts = fields(entry.body.get("model_usage"))
-        usage = message_usage(counts)
-        if entry.at >= self._stated_at:
-            self._since_snapshot.update(_whole(usage))
-        return self._tokens(entry, usage, counts.get("speed"))
+    def _clock(self, entry: Entry) -> None:
+        if self._running_since:
+            self._stretch.running_ms += (entry.at - self._running_since).total_seconds() * 1000
+        runs = entry.type == RUNNING or (entry.type == SNAPSHOT and self._running_since)
+        self._running_since = entry.at if runs else None
 
     def _snapshot(self, entry: Entry) -> list[WireEvent]:
-        growth = _cumulative(fields(entry.body.get("usage"))) - self._stated
-        seen, self._since_snapshot = self._since_snapshot, Counter()
-        self._stated += growth
-        self._stated_at = entry.at
-        unbroken = all(seen[name] == growth[name] for name in _COMPARED) and all(
-            seen[status] <= 1 for status in STATUSES
-        )
+        stated, seen = _cumulative(entry.body), self._stretch
+        growth = stated - self._stated
+        if not (self._whole_history or self._stated) and stated > self._before_joining:
+            growth = stated - self._before_joining
+        events = []
+        for grading in seen.gradings if seen.gradings_explain(growth) else ():
+            counts = fields(grading.body.get("usage"))
+            events += self._tokens(grading, message_usage(counts), counts.get("speed"))
         usage: Usage = {}
         add(usage, "web_searches", growth["web_searches"])
         add(usage, "runtime_seconds", growth["runtime_ms"] / 1000)
-        if not usage or not (unbroken or self._whole_history):
-            return []
-        return [entry.usage_event("session", billed_call(PROVIDER, entry.agent.model, usage))]
+        if usage and (self._whole_history or seen.explains(growth)):
+            call = billed_call(PROVIDER, entry.agent.model, usage)
+            events.append(entry.usage_event("session", call))
+        self._stated |= stated
+        self._stated_at, self._stretch = entry.at, _Stretch()
+        if not self._whole_history:
+            self._long_lived = self._long_lived_after(self._stated)
+        return events
 
     def _remainder(self, entry: Entry) -> list[WireEvent]:
         """The session's tokens that no request showed, once no request can be under way."""
-        if not (self._whole_history and self._at_rest):
+        if not self._whole_history or self._running_since:
             return []
         missing = self._stated - self._recorded
-        usage: Usage = {name: missing[name] for name in _TOKENS if missing[name]}
+        usage: Usage = {name: missing[name] for name in (*_COMPARED, _WRITTEN) if missing[name]}
         return self._tokens(entry, usage, entry.agent.speed)
 
     def _tokens(self, entry: Entry, usage: Usage, speed: str | None) -> list[WireEvent]:
         if not usage:
             return []
-        self._recorded.update(_whole(usage))
+        carve(usage, _WRITTEN, _WRITTEN_1H, self._long_lived)
+        self._long_lived -= usage.get(_WRITTEN_1H, 0)
+        self._recorded += _counts(usage)
         terms = {"speed": speed, "inference_geo": entry.agent.inference_geo}
         return [entry.usage_event("tokens", served_call(terms, PROVIDER, entry.agent.model, usage))]
 
+    @staticmethod
+    def _long_lived_after(stated: Counts) -> float:
+        """With no snapshot to look ahead to, a session goes on caching as it has so far."""
+        return float("inf") if 0 < stated[_WRITTEN] == stated[_WRITTEN_1H] else 0
 
-def _cumulative(snapshot: Fields) -> Counter[str]:
-    stated = _whole(message_usage(snapshot))
-    stated["runtime_ms"] = round((snapshot.get("active_seconds") or 0) * 1000)
+
+def _agree(seen: Counts, growth: Counts) -> bool:
+    return all(seen[name] == growth[name] for name in _COMPARED)
+
+
+def _cumulative(holder: Fields) -> Counts:
+    """The usage of a snapshot or of a session."""
+    usage = fields(holder.get("usage"))
+    stated = _counts(message_usage(usage))
+    stated["runtime_ms"] = round((usage.get("active_seconds") or 0) * 1000)
     return stated
 
 
-def _whole(usage: Mapping[str, float]) -> Counter[str]:
-    """Counts that compare between requests and snapshots. Only the latter give cache lifetimes."""
+def _counts(usage: Mapping[str, float]) -> Counts:
+    """Counts that compare between requests and snapshots: cache writes include both lifetimes."""
     counts = Counter({name: int(quantity) for name, quantity in usage.items()})
-    counts["cache_write_tokens"] += counts.pop("cache_write_1h_tokens", 0)
+    counts[_WRITTEN] += counts[_WRITTEN_1H]
     return counts
