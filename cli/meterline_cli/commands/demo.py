@@ -11,7 +11,11 @@ from meterline_cli import data_folder
 from meterline_cli.options import DEFAULT_PORT, Port
 
 _TO_TRY = """
-Meterline's demo is serving {url}. In another terminal, try:
+Meterline's demo is serving {url}. Open the dashboard:
+
+  {link}
+
+That link works once, within ten minutes; the token below signs in too. In another terminal, try:
 
   export METERLINE_URL={url} METERLINE_TOKEN={token}
   {meterline} report cost_by_agent
@@ -30,11 +34,10 @@ def demo(
 ) -> None:
     """Serve example history and live example agents, apart from any real data."""
     from meterline_cli.app import create_app
-    from meterline_cli.demo.history import history
     from meterline_cli.demo.live import LiveAgents
+    from meterline_cli.demo.setup import set_up, sign_in_link
     from meterline_cli.process import Process, listen
     from meterline_cli.settings import Settings
-    from meterline_store.clock import now_ms
 
     folder = data / "demo" if data else data_folder.default_folder("demo")
     listener, url = listen("127.0.0.1", port)
@@ -43,9 +46,10 @@ def demo(
         store = process.open_store()
         pipeline, token = process.start_pipeline(store), data_folder.admin_token(folder)
         print("Loading example history...", flush=True)
-        pipeline.submit(history(now_ms()), None, trusted=True).result()
+        set_up(store, pipeline)
         process.start_api(create_app(store, pipeline, token), listener)
         process.start_worker(store)
         process.callback(LiveAgents(url, token, str(folder / "spool")).close)
-        print(_TO_TRY.format(url=url, token=token, meterline=shlex.quote(sys.argv[0])), flush=True)
+        link, command = sign_in_link(store, token, url), shlex.quote(sys.argv[0])
+        print(_TO_TRY.format(url=url, link=link, token=token, meterline=command), flush=True)
         process.wait()

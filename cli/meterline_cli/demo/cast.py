@@ -20,14 +20,15 @@ class Agent:
 
 
 AGENTS = (
-    Agent("agt_7f3a", "support-triage", "support", "anthropic", "claude-sonnet-5-6", 4, 24_000,
+    Agent("agt_7f3a", "support-triage", "support", "anthropic", "claude-sonnet-5-6", 2, 48_000,
           room="help-desk", guarded=True),
-    Agent("agt_19c2", "pricing-assistant", "sales", "openai", "gpt-6.1-sol", 2.5, 18_000,
+    Agent("agt_19c2", "pricing-assistant", "sales", "openai", "gpt-6.1-sol", 1.3, 36_000,
           room="deal-desk", guarded=True),
-    Agent("agt_b604", "contract-review", "legal", "anthropic", "claude-opus-5-6", 0.7, 90_000),
-    Agent("agt_52de", "market-research", "sales", "x-ai", "grok-4.7", 0.8, 40_000),
-    Agent("agt_e871", "docs-search", "product", "google", "gemini-2.5-flash", 3, 9_000,
+    Agent("agt_b604", "contract-review", "legal", "anthropic", "claude-opus-5-6", 0.5, 150_000),
+    Agent("agt_52de", "market-research", "sales", "x-ai", "grok-4.7", 0.5, 70_000),
+    Agent("agt_e871", "docs-search", "product", "google", "gemini-2.5-flash", 1.2, 24_000,
           room="docs"),
+    Agent("agt_c3f8", "lead-scoring", "sales", "in-house", "lead-scorer-3", 0.4, 60_000),
     Agent("agt_0ad9", "invoice-reader", "finance", "in-house", "invoice-ocr-2", 0.3, 4_000),
 )  # fmt: skip
 

@@ -16,6 +16,7 @@ from meterline_cli.demo.cast import (
     any_participant,
     any_usage,
 )
+from meterline_cli.demo.faults import MODEL_FAULTS, TOOL_FAULTS
 from meterline_store.clock import DAY, HOUR, MINUTE, floor, from_ms
 
 DAYS = 62
@@ -25,61 +26,35 @@ Event = dict[str, Any]
 
 _CHECK = {"name": GUARDRAIL, "stage": "output", "attempt": 1}
 _TIMEOUT = {"category": "guardrail", "operation": GUARDRAIL, "error_class": "APITimeoutError"}
-_TOOL_FAULTS: dict[str, Event] = {
-    "pricing-assistant": {
-        "operation": "managed_python.quote_total",
-        "error_class": "KeyError",
-        "frames": [{"line": 2, "column": 27}],
-    },
-    "support-triage": {
-        "operation": "managed_python.find_order",
-        "error_class": "TimeoutError",
-        "frames": [{"line": 14, "column": 12}, {"line": 6, "column": 16}],
-    },
-    "invoice-reader": {
-        "operation": "managed_python.parse_amount",
-        "error_class": "ValueError",
-        "frames": [{"line": 9, "column": 12}],
-    },
-}
-_MODEL_FAULTS: dict[str, Event] = {
-    "openai": {
-        "operation": "openai.responses",
-        "error_class": "RateLimitError",
-        "error_code": "rate_limit_exceeded",
-        "http_status": 429,
-    },
-    "anthropic": {
-        "operation": "anthropic.messages",
-        "error_class": "OverloadedError",
-        "error_code": "overloaded_error",
-        "http_status": 529,
-    },
-}
 
 
-def history(now: int) -> bytes:
-    """JSON Lines, up to `now`."""
+def history(began: int, since: int, now: int) -> bytes:
+    """JSON Lines, for the hours from `since` to `now`. `began` is the demo's first start."""
     lines = []
-    for hour in range(floor(now - DAYS * DAY, HOUR), now, HOUR):
-        for number, (at, event) in enumerate(_hour(hour)):
+    for hour in range(floor(max(since, now - DAYS * DAY), HOUR), now, HOUR):
+        for number, (at, event) in enumerate(_hour(hour, began)):
             if at < now:
-                identity = {"event_id": f"{hour // HOUR}-{number}", "timestamp": from_ms(at)}
+                identity = {
+                    "event_id": f"evt_{hour // HOUR:x}{number:04x}",
+                    "timestamp": from_ms(at),
+                }
                 lines.append(orjson.dumps(event | identity | {"project_id": PROJECT}))
     return b"\n".join(lines)
 
 
-def _hour(hour: int) -> Iterator[tuple[int, Event]]:
+def _hour(hour: int, began: int) -> Iterator[tuple[int, Event]]:
     rng, clock = random.Random(hour), from_ms(hour)
-    rhythm = (1.1 - math.cos((clock.hour - 2) * math.pi / 12)) * (0.4 if clock.weekday() > 4 else 1)
+    rhythm = (1.2 - math.cos((clock.hour - 2) * math.pi / 12)) * (0.4 if clock.weekday() > 4 else 1)
+    day = (hour - began) / DAY
+    rhythm *= 1 + min(day, 0) / 180
     trouble = 12 if rng.random() < 0.03 else 1
     for agent in AGENTS:
         labels = {"agent_id": agent.id, "agent_name": agent.name}
-        labels["agent_version"] = f"{clock:%y}.{clock.isocalendar().week}"
+        labels["agent_version"] = f"{clock:%G.%V}"
         minutes: set[int] = set()
         for _ in range(int(agent.sessions_an_hour * rhythm + rng.random())):
-            session = labels | {"session_id": f"{rng.getrandbits(64):016x}"}
-            for at, event in _session(rng, agent, hour + rng.randrange(55 * MINUTE), trouble):
+            session = labels | {"session_id": f"ses_{rng.getrandbits(48):012x}"}
+            for at, event in _session(rng, agent, hour + rng.randrange(55 * MINUTE), day, trouble):
                 minutes.add(floor(at, MINUTE))
                 yield at, session | event
         for minute in sorted(minutes):
@@ -87,7 +62,7 @@ def _hour(hour: int) -> Iterator[tuple[int, Event]]:
 
 
 def _session(
-    rng: random.Random, agent: Agent, at: int, trouble: int
+    rng: random.Random, agent: Agent, at: int, day: float, trouble: int
 ) -> Iterator[tuple[int, Event]]:
     name, anonymous = any_participant(rng)
     who: Event = {"participant_name": name, "anonymous": anonymous, "room": agent.room}
@@ -96,15 +71,15 @@ def _session(
     for turn in range(rng.randint(1, 5)):
         at += rng.randrange(5_000, 50_000)
         minutes.add(floor(at, MINUTE))
-        if agent.provider in _MODEL_FAULTS and rng.random() < 0.012 * trouble:
-            fault = {"type": "failure", "category": "llm"} | model | _MODEL_FAULTS[agent.provider]
+        if agent.provider in MODEL_FAULTS and rng.random() < 0.02 * trouble:
+            fault = {"type": "failure", "category": "llm"} | model | MODEL_FAULTS[agent.provider]
             yield at - 2000, fault | {"outcome": "retry"}
             yield at, fault | {"outcome": "recovered" if rng.random() < 0.8 else "failed"}
         usage = any_usage(rng, agent, first=turn == 0)
         yield at, {"type": "usage", "usage": usage, "annotations": team} | model | who
-        if agent.name in _TOOL_FAULTS and rng.random() < 0.05:
-            fault = {"type": "failure", "category": "tool", "outcome": "failed"}
-            yield at + 300, fault | _TOOL_FAULTS[agent.name]
+        for tool in TOOL_FAULTS:
+            if tool.agent == agent.name and rng.random() < tool.chance_on(day):
+                yield at + 300, {"type": "failure", "outcome": "failed"} | tool.facts
         if agent.guarded:
             yield from ((at + 900, each) for each in _check(rng, who, team, trouble))
     if agent.room and name:
@@ -114,11 +89,11 @@ def _session(
 def _check(rng: random.Random, who: Event, team: dict[str, str], trouble: int) -> Iterator[Event]:
     attempts, roll = 1, rng.random()
     failure = {"type": "failure", "guardrail": _CHECK}
-    if roll < 0.006 * trouble:
+    if roll < 0.01 * trouble:
         attempts, ending = 2, "recovered" if rng.random() < 0.7 else "passed_on_error"
         yield failure | _TIMEOUT | {"outcome": "retry"}
         yield failure | _TIMEOUT | {"outcome": ending, "guardrail": _CHECK | {"attempt": 2}}
-    elif roll > 0.98:
+    elif roll > 0.96:
         yield failure | {"category": "guardrail", "operation": GUARDRAIL, "outcome": "rejected"}
     for attempt in range(1, attempts + 1):
         notes = {f"guardrail.{k}": str(v) for k, v in (_CHECK | {"attempt": attempt}).items()}
