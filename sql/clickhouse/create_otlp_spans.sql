@@ -1,7 +1,7 @@
 -- The shape of recent traces: who is whose parent, and which spans name an agent. A trace
 -- arrives in pieces, children first, and this is how a later piece finds the earlier ones.
--- It is read by trace, and within a range of arrival, which the partitions narrow. No report
--- reads it. A span that is sent again has a row for each delivery.
+-- It is read only by trace, hence the key and the small granules; a partition is a day. No
+-- report reads it. A span that is sent again has a row for each delivery.
 CREATE TABLE IF NOT EXISTS otlp_spans
 (
     project_id LowCardinality(String),
@@ -13,17 +13,19 @@ CREATE TABLE IF NOT EXISTS otlp_spans
     -- Milliseconds since 1970: the timestamp of the span's events.
     ended Int64 CODEC(T64, ZSTD),
     has_usage Bool CODEC(ZSTD),
-    has_model_failure Bool CODEC(ZSTD),
-    has_tool_failure Bool CODEC(ZSTD),
+    -- The category of the span's failure, if it has one.
+    failure LowCardinality(String) CODEC(ZSTD),
+    -- A call that its parent made and then gave up for another.
+    is_attempt Bool CODEC(ZSTD),
     agent_id LowCardinality(String) CODEC(ZSTD),
     agent_name LowCardinality(String) CODEC(ZSTD),
     agent_version LowCardinality(String) CODEC(ZSTD),
     session_id String CODEC(ZSTD)
 )
 ENGINE = MergeTree
-PARTITION BY intDiv(arrived, 3600000000)
+PARTITION BY intDiv(arrived, 86400000000)
 ORDER BY (project_id, trace_id)
 TTL toDateTime(intDiv(arrived, 1000000), 'UTC') + INTERVAL 2 DAY
-SETTINGS index_granularity = 512, ttl_only_drop_parts = 1,
+SETTINGS index_granularity = 256, min_compress_block_size = 8192, ttl_only_drop_parts = 1,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
     old_parts_lifetime = 10;

@@ -36,8 +36,8 @@ _LABELS = {
     "session_id": ("gen_ai.conversation.id", "session.id", "anthropic.session.id"),
     "user": ("user.id", "enduser.id"),
     "service": ("service.name",),
-    "toolkit": ("anthropic.toolset.name",),
-    "tool": ("gen_ai.tool.name", "tool.name"),
+    # Within a toolset, the anthropic SDK gives the tool's name as the model wrote it.
+    "tool": ("anthropic.toolset.name", "gen_ai.tool.name", "tool.name"),
     "error_type": ("error.type",),
 }
 _COUNTS = {
@@ -86,6 +86,7 @@ _COUNTS = {
     "compaction_output": ("anthropic.usage.compaction.output_tokens",),
     "web_searches": ("gen_ai.usage.details.web_search_requests",),
     "ticks": ("gen_ai.usage.cost_in_usd_ticks",),
+    "attempt": ("pydantic_ai.model_request.attempt",),
     "http_status": ("http.response.status_code", "http.status_code"),
 }
 _FACT_OF = {key: fact for fact, keys in (_LABELS | _COUNTS).items() for key in keys}

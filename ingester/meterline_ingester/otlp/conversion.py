@@ -1,52 +1,56 @@
 """Turns a request's spans into a batch of wire events."""
 
-from operator import attrgetter
-from typing import Any
+from typing import NamedTuple
 
 import orjson
 
+from meterline.labels import Fields
 from meterline_ingester.otlp.attributes import Facts, Span
 from meterline_ingester.otlp.calls import usage_fields
 from meterline_ingester.otlp.failures import failure_of
-from meterline_ingester.otlp.lineage import Traces
-from meterline_ingester.otlp.traces import Attribution, Holds, Link, attribution
+from meterline_ingester.otlp.traces import Attribution, Link, Traces, attribution
 from meterline_store.clock import from_ms
 
-Fields = dict[str, Any]
 
-_USAGE: Holds = attrgetter("has_usage")
-_MODEL_FAILURE: Holds = attrgetter("has_model_failure")
+class _Found(NamedTuple):
+    link: Link
+    resource: Facts
+    usage: Fields | None
+    failure: Fields | None
 
 
 class Conversion:
-    """`links` go to the lineage, and what that returns gives the `batch`."""
+    """`links` join their traces, and those give the `batch`."""
 
     def __init__(self, project: str, spans: list[Span]) -> None:
         self.links: list[Link] = []
         self._project = project
-        self._found: list[tuple[Facts, Fields | None, Fields | None]] = []
+        self._found: list[_Found] = []
         self._nameless: list[Fields] = []
         for span in spans:
             usage, failure = usage_fields(span.facts), failure_of(span)
-            if not (span.trace_id and span.span_id):
+            if span.trace_id and span.span_id:
+                self.links.append(link := self._link(span, usage, failure))
+                if usage or failure:
+                    self._found.append(_Found(link, span.resource, usage, failure))
+            elif fields := usage or failure:
                 # With no identity it cannot count once. The validator rejects and reports it.
-                if fields := usage or failure:
-                    self._nameless.append(self._event(fields, "", span.ended_ms))
-            elif usage or failure or span.parent_id or span.facts:
-                self.links.append(self._link(span, usage, failure))
-                self._found.append((span.resource, usage, failure))
+                self._nameless.append(self._event(fields, "", span.ended_ms))
 
-    def batch(self, links: list[Link], traces: Traces) -> bytes:
+    def batch(self, traces: Traces) -> bytes:
         events = list(self._nameless)
-        for link, (resource, usage, failure) in zip(links, self._found, strict=True):
-            if not (usage or failure):
-                continue
+        for link, resource, usage, failure in self._found:
             trace = traces[self._project, link.trace_id]
             agent = _or_the_resource(attribution(trace.ancestry(link)), resource)
-            for fields, holds in ((usage, _USAGE), (failure, _MODEL_FAILURE)):
+            for fields, holds in ((usage, _has_usage), (failure, _has_model_failure)):
                 if fields and (counted := trace.counted_as(link, holds) if holds(link) else link):
                     events.append(self._event(fields, counted.event_id, counted.ended) | agent)
         return b"\n".join(map(orjson.dumps, events))
+
+    def in_pieces(self, traces: Traces) -> list[Link]:
+        """The links of the traces that other requests have a part in, or may yet have."""
+        split = {key for key, trace in traces.items() if not trace.came_whole()}
+        return [link for link in self.links if (self._project, link.trace_id) in split]
 
     def _event(self, fields: Fields, event_id: str, ms: int) -> Fields:
         return {
@@ -57,23 +61,29 @@ class Conversion:
         }
 
     def _link(self, span: Span, usage: Fields | None, failure: Fields | None) -> Link:
-        category = failure["category"] if failure else None
         label = span.facts.get
         return Link(
             project_id=self._project,
             trace_id=span.trace_id,
             span_id=span.span_id,
             parent_id="" if span.parent_id == span.span_id else span.parent_id,
-            arrived=0,
             ended=span.ended_ms,
             has_usage=usage is not None and usage["usage"] is not None,
-            has_model_failure=category == "llm",
-            has_tool_failure=category == "tool",
+            failure=failure["category"] if failure else "",
+            is_attempt="attempt" in span.facts,
             agent_id=label("agent_id", ""),
             agent_name=label("agent_name", ""),
             agent_version=label("agent_version", ""),
             session_id=label("session_id", ""),
         )
+
+
+def _has_usage(link: Link) -> bool:
+    return link.has_usage
+
+
+def _has_model_failure(link: Link) -> bool:
+    return link.failure == "llm"
 
 
 def _or_the_resource(found: Attribution, resource: Facts) -> Fields:

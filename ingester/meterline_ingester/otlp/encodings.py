@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -14,6 +15,11 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from meterline_ingester.otlp.attributes import ALLOWED, EXCEPTION_TYPE, Facts, Span, read_facts
 
+MAX_SPANS = 100_000
+MAX_VALUES = 4_000_000
+
+# The tags of OTLP's repeated fields, each also as the first byte of a padded varint.
+_LIST_TAGS = bytes(n << 3 | 2 | more for n in (1, 2, 3, 4, 9, 11, 13) for more in (0, 128))
 _TRACE_DIGITS, _SPAN_DIGITS = 32, 16
 _HEX = re.compile(r"[0-9a-f]*")
 _EXCEPTION = frozenset({EXCEPTION_TYPE})
@@ -23,18 +29,30 @@ class MalformedError(Exception):
     """The body is not a trace request. The message quotes none of it."""
 
 
+class TooLargeError(Exception):
+    """The message names the limit."""
+
+
 @dataclass(frozen=True)
 class Encoding:
     media_type: str
+    _openers: bytes
+    """Every value in a list begins with one of these bytes."""
     _spans: Callable[[bytes], Iterator[Span]]
     encode: Callable[[Message], bytes]
 
     def decode(self, body: bytes) -> list[Span]:
-        """Raises MalformedError. An empty body is an empty request."""
+        """Raises MalformedError or TooLargeError. An empty body is an empty request."""
+        # Two bytes can parse to a hundred, so the size of a body does not bound its memory.
+        if len(body) > MAX_VALUES and sum(map(body.count, self._openers)) > MAX_VALUES:
+            raise TooLargeError(f"a request may not hold over {MAX_VALUES:,} values")
         try:
-            return list(self._spans(body)) if body else []
+            spans = list(islice(self._spans(body), MAX_SPANS + 1)) if body else []
         except (DecodeError, ArithmeticError, AttributeError, TypeError, ValueError):
             raise MalformedError(f"the body is not OTLP traces in {self.media_type}") from None
+        if len(spans) > MAX_SPANS:
+            raise TooLargeError(f"a request may not hold over {MAX_SPANS:,} spans")
+        return spans
 
 
 def _protobuf_spans(body: bytes) -> Iterator[Span]:
@@ -117,8 +135,10 @@ def _last_type(events: list[Facts]) -> str:
     return ""
 
 
-PROTOBUF = Encoding("application/x-protobuf", _protobuf_spans, lambda m: m.SerializeToString())
-JSON = Encoding("application/json", _json_spans, lambda m: orjson.dumps(MessageToDict(m)))
+PROTOBUF = Encoding(
+    "application/x-protobuf", _LIST_TAGS, _protobuf_spans, lambda m: m.SerializeToString()
+)
+JSON = Encoding("application/json", b"[{,", _json_spans, lambda m: orjson.dumps(MessageToDict(m)))
 
 
 def encoding_of(content_type: str) -> Encoding | None:

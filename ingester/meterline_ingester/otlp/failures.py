@@ -52,12 +52,12 @@ def failure_of(span: Span) -> dict[str, Any] | None:
     if operation := model_operation(facts):
         provider = canonical_provider(facts.get("provider", labels.UNKNOWN))
         place = f"{provider}.{operation}"
+        outcome = "retry" if "attempt" in facts else "failed"
         fields = failure_fields(
-            diagnosis, "llm", place, "failed", provider, facts.get("model"), None
+            diagnosis, "llm", place, outcome, provider, facts.get("model"), None
         )
     elif facts.get("operation", "").lower() in _TOOL_OPERATIONS:
-        place = ".".join(filter(None, (facts.get("toolkit"), facts.get("tool", labels.UNKNOWN))))
-        fields = failure_fields(diagnosis, "tool", place, "failed", None, None, None)
+        fields = failure_fields(diagnosis, "tool", facts.get("tool"), "failed", None, None, None)
     else:
         return None
     return {"type": "failure", **fields}

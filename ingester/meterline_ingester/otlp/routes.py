@@ -1,6 +1,7 @@
 """POST /v1/traces, with the answers that the OTLP specification gives."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from functools import partial
 from typing import Annotated, Any
 
 import orjson
@@ -12,8 +13,16 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from meterline_ingester.otlp.conversion import Conversion
-from meterline_ingester.otlp.encodings import JSON, PROTOBUF, MalformedError, encoding_of
-from meterline_ingester.otlp.lineage import Lineage
+from meterline_ingester.otlp.encodings import (
+    JSON,
+    PROTOBUF,
+    MalformedError,
+    TooLargeError,
+    encoding_of,
+)
+from meterline_ingester.otlp.late_agents import attribute_late
+from meterline_ingester.otlp.lineage import join_traces
+from meterline_ingester.otlp.turns import Turns
 from meterline_ingester.pipeline import Pipeline, Receipt
 from meterline_ingester.routes import IngestProject, ingest, read_body
 from meterline_store.connection import Store, StoreError
@@ -57,7 +66,8 @@ class _StatusRoute(APIRoute):
 
 def router(store: Store, pipeline: Pipeline, ingest_project: IngestProject) -> APIRouter:
     routes = APIRouter(tags=["ingest"], route_class=_StatusRoute)
-    lineage = Lineage(store)
+    joining = Turns(partial(join_traces, store))
+    attributing = Turns(partial(attribute_late, store))
 
     @routes.post(
         "/v1/traces",
@@ -78,8 +88,13 @@ def router(store: Store, pipeline: Pipeline, ingest_project: IngestProject) -> A
             conversion = await run_in_threadpool(lambda: Conversion(project, encoding.decode(body)))
         except MalformedError as error:
             raise HTTPException(400, str(error)) from None
-        batch = await run_in_threadpool(conversion.batch, *await lineage.join(conversion.links))
-        return _answer(request, _outcome(await ingest(pipeline, batch, project)))
+        except TooLargeError as error:
+            raise HTTPException(413, str(error)) from None
+        traces = await joining.take(conversion.links)
+        receipt = await ingest(pipeline, await run_in_threadpool(conversion.batch, traces), project)
+        if in_pieces := await run_in_threadpool(conversion.in_pieces, traces):
+            await attributing.take(in_pieces)
+        return _answer(request, _outcome(receipt))
 
     return routes
 

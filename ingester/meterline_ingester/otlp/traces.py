@@ -1,28 +1,30 @@
 """What a span's place in its trace decides: whose call it is, and whether it counts."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 _MAX_DEPTH = 128
 """A bound on the work for one span, and an end to any cycle of parents."""
 
 
-class Link(NamedTuple):
+@dataclass
+class Link:
     """A row of `otlp_spans`."""
 
     project_id: str
     trace_id: str
     span_id: str
     parent_id: str
-    arrived: int
     ended: int
     has_usage: bool
-    has_model_failure: bool
-    has_tool_failure: bool
+    failure: str
+    is_attempt: bool
     agent_id: str
     agent_name: str
     agent_version: str
     session_id: str
+    arrived: int = 0
 
     @property
     def event_id(self) -> str:
@@ -37,6 +39,7 @@ class Attribution(NamedTuple):
 
 
 Holds = Callable[[Link], bool]
+"""Whether a span has something that the spans around it may repeat."""
 
 
 class Trace:
@@ -48,6 +51,13 @@ class Trace:
             if link.arrived < self.links.setdefault(link.span_id, link).arrived:
                 self.links[link.span_id] = link
         self._first_below: dict[Holds, dict[str, int]] = {}
+
+    def came_whole(self) -> bool:
+        """Whether every span came at once, and with its parent."""
+        links = self.links.values()
+        return len({link.arrived for link in links}) == 1 and all(
+            link.parent_id in self.links for link in links if link.parent_id
+        )
 
     def ancestry(self, link: Link) -> list[Link]:
         """The span, its parent and so on, as far as they have arrived."""
@@ -63,6 +73,9 @@ class Trace:
         outer one arrived first. Then they are stored as repeats of it, and change nothing.
         """
         first_below = self._first_arrivals_below(holds)
+        if link.is_attempt:
+            # Its parent describes only the last attempt, but an inner layer describes them all.
+            return None if link.parent_id in first_below else link
         if link.span_id in first_below:
             return None
         first_delivery = link.arrived == self.links[link.span_id].arrived
@@ -78,11 +91,17 @@ class Trace:
 
     def _first_arrivals_below(self, holds: Holds) -> dict[str, int]:
         if holds not in self._first_below:
-            first = self._first_below[holds] = {}
+            first: dict[str, int] = {}
             for link in filter(holds, self.links.values()):
-                for outer in self.ancestry(link)[1:]:
-                    first[outer.span_id] = min(link.arrived, first.get(outer.span_id, link.arrived))
+                for each in () if link.is_attempt else self.ancestry(link):
+                    outer = each.parent_id
+                    first[outer] = min(link.arrived, first.get(outer, link.arrived))
+            self._first_below[holds] = first
         return self._first_below[holds]
+
+
+Traces = dict[tuple[str, str], Trace]
+"""By project and trace id."""
 
 
 def attribution(ancestry: Sequence[Link]) -> Attribution:
