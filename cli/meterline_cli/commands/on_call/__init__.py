@@ -2,7 +2,10 @@
 
 import typer
 
-from meterline_cli.commands.on_call import failures
+from meterline_cli.commands.on_call import failures, locate
+
+_PANEL = "On call"
 
 app = typer.Typer()
-app.add_typer(failures.app, name="failures", rich_help_panel="On call")
+app.add_typer(failures.app, name="failures", rich_help_panel=_PANEL)
+app.command(rich_help_panel=_PANEL)(locate.locate)

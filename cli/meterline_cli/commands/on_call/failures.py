@@ -1,37 +1,100 @@
-"""meterline failures."""
+"""meterline failures: lists issues and shows their context."""
 
 from typing import Annotated
 
 import typer
 
-from meterline_cli.options import DEFAULT_URL, Agent, AsJson, End, Project, Start, Token, Url
+from meterline_cli.commands.on_call import triage
+from meterline_cli.commands.on_call.arguments import Fingerprint, Offset, refuse_misplaced_options
+from meterline_cli.options import DEFAULT_URL, Agent, AsJson, End, Project, Start, Token, Url, Zone
 
 app = typer.Typer()
+app.add_typer(triage.app)
 
 
 @app.callback(invoke_without_command=True)
 def failures(
+    context: typer.Context,
     start: Start = None,
     end: End = None,
+    tz: Zone = None,
     agent: Agent = None,
     category: Annotated[str | None, typer.Option(help="llm, tool or guardrail.")] = None,
-    offset: int = 0,
+    state: Annotated[
+        str | None, typer.Option(help="Comma-separated: open, regressed, resolved, ignored.")
+    ] = None,
+    outcome: Annotated[
+        str | None,
+        typer.Option(help="Comma-separated: failed, passed_on_error, retry, recovered, rejected."),
+    ] = None,
+    sort: Annotated[str, typer.Option(help="count, latest or newest.")] = "count",
+    offset: Offset = 0,
     as_json: AsJson = False,
     url: Url = DEFAULT_URL,
     token: Token = None,
     project: Project = None,
 ) -> None:
-    """List failure issues, most frequent first. By default, of the last 7 days."""
+    """List, show, resolve and ignore failure issues. By default, lists the last 7 days."""
+    if context.invoked_subcommand:
+        refuse_misplaced_options(context)
+        return
     from meterline_cli.client import Client
-    from meterline_cli.output import completeness_notes, print_json, print_notes, print_table
+    from meterline_cli.commands.on_call.views import print_issues
+    from meterline_cli.output import print_json
 
     client = Client(url, token, project)
-    query = {"start": start, "end": end, "agent": agent, "category": category, "offset": offset}
+    filters = {"agent": agent, "category": category, "state": state, "outcome": outcome}
+    query = {"start": start, "end": end, "tz": tz, "sort": sort, "offset": offset, **filters}
     answer = client.call("GET", client.path("/agents/failures"), query)
     if as_json:
         print_json(answer)
-        return
-    columns = ("fingerprint", "category", "operation", "error_class", "count", "last_seen")
-    rows = [{name: issue[name] for name in columns} for issue in answer["issues"]]
-    print_table(rows, empty="No failures in this window.")
-    print_notes(completeness_notes(answer["completeness"]))
+    else:
+        print_issues(answer, offset)
+
+
+@app.command()
+def show(
+    fingerprint: Fingerprint,
+    start: Start = None,
+    end: End = None,
+    tz: Zone = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Show an issue: since when, for which agents, versions and models, and related issues."""
+    from meterline_cli.client import Client
+    from meterline_cli.commands.on_call.views import print_issue
+    from meterline_cli.output import print_json
+
+    client = Client(url, token, project)
+    query = {"start": start, "end": end, "tz": tz}
+    answer = client.call("GET", client.path(f"/agents/failures/{fingerprint}"), query)
+    if as_json:
+        print_json(answer)
+    else:
+        print_issue(answer)
+
+
+@app.command()
+def session(
+    session_id: Annotated[str, typer.Argument(help="As the runtime recorded it.")],
+    offset: Offset = 0,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """List a session's failures in order."""
+    from meterline_cli.client import Client
+    from meterline_cli.commands.on_call.views import print_session
+    from meterline_cli.output import print_json
+
+    client = Client(url, token, project)
+    query = {"session": session_id, "offset": offset}
+    answer = client.call("GET", client.path("/sessions/failures"), query)
+    if as_json:
+        print_json(answer)
+    else:
+        print_session(answer, offset)

@@ -1,0 +1,70 @@
+"""meterline failures resolve, ignore and reopen."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import typer
+
+from meterline_cli.commands.on_call.arguments import Fingerprint
+from meterline_cli.options import DEFAULT_URL, Project, Token, Url
+
+app = typer.Typer()
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _time(text: str) -> str:
+    if length := re.fullmatch(r"([0-9]{1,4})([mhdw])", text):
+        return (datetime.now(UTC) + timedelta(**{_UNITS[length[2]]: int(length[1])})).isoformat()
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("must be an ISO 8601 time, or a length such as 4h") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()
+
+
+@app.command()
+def resolve(
+    fingerprint: Fingerprint, url: Url = DEFAULT_URL, token: Token = None, project: Project = None
+) -> None:
+    """Mark an issue as fixed. If it fails again, it regresses."""
+    _set_state(fingerprint, {"state": "resolved"}, url, token, project)
+
+
+@app.command()
+def ignore(
+    fingerprint: Fingerprint,
+    until: Annotated[
+        str | None,
+        typer.Option(
+            parser=_time,
+            metavar="TIME",
+            help="An ISO 8601 time (by default in UTC), or 30m, 4h, 7d, 2w. Otherwise for good.",
+        ),
+    ] = None,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Stop an issue's alerts, for good or until a time."""
+    _set_state(fingerprint, {"state": "ignored", "until": until}, url, token, project)
+
+
+@app.command()
+def reopen(
+    fingerprint: Fingerprint, url: Url = DEFAULT_URL, token: Token = None, project: Project = None
+) -> None:
+    """Make an issue open again."""
+    _set_state(fingerprint, {"state": "open"}, url, token, project)
+
+
+def _set_state(
+    fingerprint: str, body: dict[str, str | None], url: str, token: str | None, project: str | None
+) -> None:
+    from meterline_cli.client import Client
+    from meterline_cli.commands.on_call.wording import state_of
+
+    client = Client(url, token, project)
+    status = client.call("PUT", client.path(f"/agents/failures/{fingerprint}/state"), json=body)
+    print(f"{fingerprint} is {state_of(status)}.")

@@ -1,0 +1,92 @@
+"""Prints the answers about failures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from meterline_cli.commands.on_call.wording import (
+    error_of,
+    positions_of,
+    sparkline,
+    state_of,
+    title_of,
+    to_the_second,
+)
+from meterline_cli.output import completeness_notes, plain, print_notes, print_table
+
+Answer = Mapping[str, Any]
+
+
+def print_issues(page: Answer, offset: int) -> None:
+    rows = [
+        {name: issue[name] for name in ("fingerprint", "state", "operation")}
+        | {
+            "error": error_of(issue) or None,
+            "count": issue["count"],
+            "last_seen": to_the_second(issue["last_seen"]),
+        }
+        for issue in page["issues"]
+    ]
+    print_table(rows, empty="No failures in this window.")
+    print_notes([*_more(page, offset + len(rows)), *completeness_notes(page["completeness"])])
+
+
+def print_issue(context: Answer) -> None:
+    issue = context["issue"]
+    outcomes = {name: count for name, count in issue["outcomes"].items() if count}
+    facts = {
+        "state": state_of(issue),
+        "position": positions_of(issue),
+        "first seen": to_the_second(issue["first_seen_ever"]),
+        "last seen": to_the_second(issue["last_seen_ever"]),
+        "events": plain(outcomes) or "none in this window",
+        "trend": sparkline(issue["trend"]),
+    }
+    print(title_of(issue))
+    for name, value in facts.items():
+        if value:
+            print(f"  {name:12}{value}")
+    _print_shares(context["versions"], "agent_name", "agent_version")
+    _print_shares(context["models"], "provider", "model")
+    _print_section(
+        [
+            {
+                "related issue": each["fingerprint"],
+                "position": positions_of(each) or None,
+                "state": each["state"],
+                "first_seen": to_the_second(each["first_seen_ever"]),
+                "last_seen": to_the_second(each["last_seen_ever"]),
+            }
+            for each in context["related"]
+        ]
+    )
+
+
+def print_session(page: Answer, offset: int) -> None:
+    rows = [
+        {name: event[name] for name in ("timestamp", "outcome", "operation")}
+        | {"error": error_of(event) or None, "fingerprint": event["fingerprint"]}
+        for event in page["events"]
+    ]
+    print_table(rows, empty="This session has no failures.")
+    print_notes(_more(page, offset + len(rows)))
+
+
+def _print_shares(shares: Sequence[Answer], *names: str) -> None:
+    if any(share[name] for share in shares for name in names):
+        _print_section(
+            [
+                {name: share[name] for name in (*names, "count")}
+                | {name: to_the_second(share[name]) for name in ("first_seen", "last_seen")}
+                for share in shares
+            ]
+        )
+
+
+def _print_section(rows: Sequence[Answer]) -> None:
+    if rows:
+        print()
+        print_table(rows)
+
+
+def _more(page: Answer, next_offset: int) -> list[str]:
+    return [f"There are more: add --offset {next_offset}."] if page["has_more"] else []
