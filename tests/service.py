@@ -44,7 +44,7 @@ def new_database(folder):
     root.close()
 
 
-def event(kind, at=T0, **fields):
+def event(kind, /, at=T0, **fields):
     return {"type": kind, "event_id": uuid.uuid4().hex, "timestamp": at.isoformat()} | fields
 
 

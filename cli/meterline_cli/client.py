@@ -39,7 +39,9 @@ class Client:
         if not (token.isascii() and token.strip().isprintable()):
             raise CommandError("the token holds characters that no token has")
         self._headers = {"Authorization": f"Bearer {token.strip()}"}
-        self._pool = urllib3.PoolManager(retries=_RETRY, timeout=urllib3.Timeout(10, read=None))
+        self._pool = urllib3.PoolManager(
+            retries=_RETRY, timeout=urllib3.Timeout(connect=10, read=None)
+        )
 
     @functools.cached_property
     def project(self) -> str:

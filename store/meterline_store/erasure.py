@@ -96,14 +96,18 @@ def sweep_again(store: Store, now: int) -> None:
 
 def _sweep(store: Store, which: Parameters) -> None:
     for place in _PLACES:
-        if store.rows(f"SELECT 1 FROM {place.table} WHERE {place.holding} LIMIT 1", which):
-            changes = (f"{name} = {column.without_name}" for name, column in place.columns.items())
+        changes = ", ".join(f"{name} = {each.without_name}" for name, each in place.columns.items())
+        partitions = store.rows(
+            f"SELECT DISTINCT _partition_id AS id FROM {place.table} WHERE {place.holding}", which
+        )
+        for partition in partitions:
             store.execute(
-                f"ALTER TABLE {place.table} UPDATE {', '.join(changes)} WHERE {place.holding}",
+                f"ALTER TABLE {place.table} UPDATE {changes}"
+                f" IN PARTITION ID '{partition['id']}' WHERE {place.holding}",
                 which,
             )
-            if place.time == "moment":
-                _rebuild_last_day(store, which)
+        if partitions and place.time == "moment":
+            _rebuild_last_day(store, which)
 
 
 def _rebuild_last_day(store: Store, which: Parameters) -> None:

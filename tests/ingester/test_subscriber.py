@@ -1,0 +1,111 @@
+"""From Pub/Sub into the store, on Google's emulator."""
+
+import contextlib
+import gzip
+import uuid
+
+import pytest
+from google.cloud import pubsub_v1
+from google.cloud.pubsub_v1.subscriber.message import Message
+
+from meterline_ingester.subscriber import Subscriber
+from meterline_ingester.topic import create_topic_and_subscription
+from meterline_store.connection import Store, StoreError
+from tests.command import Running, meterline, serve
+from tests.service import ADMIN_TOKEN, eventually, ok, usage
+
+
+class Topic:
+    def __init__(self):
+        name = f"t{uuid.uuid4().hex}"
+        self.name = f"projects/test/topics/{name}"
+        self.subscription = f"projects/test/subscriptions/{name}"
+        self.settings = {"pubsub_topic": self.name, "pubsub_subscription": self.subscription}
+
+    def publish(self, data, **attributes):
+        with pubsub_v1.PublisherClient() as publisher:
+            return publisher.publish(self.name, data, **attributes).result()
+
+
+@pytest.fixture
+def topic(emulator):
+    topic = Topic()
+    create_topic_and_subscription(topic.name, topic.subscription)
+    return topic
+
+
+@pytest.fixture
+def answers(topic, service, monkeypatch):
+    """Runs the subscriber, and notes how it answers each message."""
+    noted = {}
+
+    def noting(name):
+        answer = getattr(Message, name)
+        return lambda message: (answer(message), noted.setdefault(message.message_id, name))
+
+    for name in ("ack", "nack"):
+        monkeypatch.setattr(Message, name, noting(name))
+    with contextlib.closing(Subscriber(service.pipeline, topic.subscription)):
+        yield noted
+
+
+def test_plain_and_gzipped_messages_of_any_project_count_once(service, topic, answers):
+    one, other = service.project(), service.project()
+    batch = one.batch([usage(), usage()]) + b"\n" + other.batch([usage()])
+    ids = [topic.publish(batch), topic.publish(gzip.compress(batch), encoding="gzip", schema="1")]
+    eventually(lambda: answers == dict.fromkeys(ids, "ack"))
+    assert [each.report("cost")["totals"]["calls"] for each in (one, other)] == [2, 1]
+
+
+def test_a_message_is_held_through_failed_inserts_and_only_then_acknowledged(
+    project, topic, answers, monkeypatch
+):
+    insert, answered_early = Store.insert, []
+
+    def fail_at_first(store, table, rows):
+        if table == "usage_events" and len(answered_early) < 4:
+            answered_early.append(bool(answers))
+            raise StoreError("away")
+        insert(store, table, rows)
+
+    monkeypatch.setattr(Store, "insert", fail_at_first)
+    message = topic.publish(project.batch([usage() for _ in range(99)]) + b"\n{broken")
+    assert eventually(lambda: answers) == {message: "ack"}
+    assert answered_early == [False] * 4
+    answer = project.report("cost")
+    assert (answer["totals"]["calls"], answer["completeness"]["rejected"]) == (99, 1)
+
+
+def test_an_unreadable_message_is_counted_and_acknowledged_and_not_kept(service, topic, answers):
+    ids = [topic.publish(b"s3cret, not gzip", encoding="gzip") for _ in range(2)]
+    eventually(lambda: answers == dict.fromkeys(ids, "ack"))
+    listed = ok(service.http.get("/accounts/rejections"))["rejections"]
+    assert [row["count"] for row in listed if row["field"] == "message"] == [1]
+    assert "s3cret" not in str(service.store.rows("SELECT * FROM rejections"))
+
+
+def test_a_message_of_a_newer_schema_is_left_for_a_newer_ingester(project, topic, answers):
+    message = topic.publish(project.batch([usage()]), schema="2")
+    assert eventually(lambda: answers) == {message: "nack"}
+    answer = project.report("cost")
+    assert (answer["usage"], answer["completeness"]["rejected"]) == ([], 0)
+
+
+def test_the_commands_create_read_and_examine_a_subscription(emulator, tmp_path):
+    topic = Topic()
+    with Running("serve", "--data", tmp_path, "--port", 0, **topic.settings) as lost:
+        assert lost.process.wait(60) == 1
+    assert meterline("pubsub", "create", **topic.settings).stdout.count("Created") == 2
+    with pubsub_v1.SubscriberClient() as client:
+        made = client.get_subscription(subscription=topic.subscription)
+    assert (made.message_retention_duration.days, made.ack_deadline_seconds) == (7, 60)
+    with serve(tmp_path, **topic.settings) as server:
+        examined = meterline("doctor", url=server.url, token=ADMIN_TOKEN, **topic.settings)
+        assert (examined.returncode, examined.stdout.count("ok   ")) == (0, 6), examined.stdout
+        assert ok(server.http.get("/accounts/projects")) == {"projects": []}
+        assert server.stop() == 0
+    elsewhere = topic.settings | {"pubsub_topic": Topic().name}
+    examined = meterline("doctor", url=server.url, token=ADMIN_TOKEN, **elsewhere)
+    assert examined.returncode == 1
+    for fault in ("server: cannot reach", "topic: Pub/Sub: 404", "subscription: it reads"):
+        assert f"FAIL  {fault}" in examined.stdout
