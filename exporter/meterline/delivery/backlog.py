@@ -47,6 +47,10 @@ class Backlog:
                 count -= count % BATCH_EVENTS if whole_batches else 0
                 for batch in self._encoder.batches(kind, count):
                     self._held[batch] = None
+            invalid, self._encoder.invalid = self._encoder.invalid, Counter()
+        # Outside the lock, which a signal handler may need while its own thread counts a drop.
+        for kind, count in invalid.items():
+            self._queue.count_drops(kind, "invalid", count)
         if self._excess():
             reason = self.spill()
             for batch in self._excess():

@@ -1,9 +1,10 @@
 """Turns queued events into batches, which gives each event the id that it keeps."""
 
+import functools
 import gzip
 import itertools
 import os
-from collections import deque
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from meterline.delivery.queue import BATCH_EVENTS, Drops, EventQueue, Item
+from meterline.delivery.queue import BATCH_EVENTS, Drops, EventQueue
 from meterline.labels import Fields
 from meterline.usage import usage_fields
 from meterline.vocabulary import EventKind
@@ -19,6 +20,7 @@ from meterline.vocabulary import EventKind
 _BATCH_BYTES = 4 * 2**20
 """Before compression. Even so it is well within Pub/Sub's 10 MB."""
 
+_compress = functools.partial(gzip.compress, compresslevel=1, mtime=0)
 _JSON_LINE = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
 
 
@@ -32,7 +34,7 @@ class Batch:
 
     @classmethod
     def of(cls, kind: str, lines: list[bytes]) -> "Batch":
-        return cls(kind, len(lines), gzip.compress(b"".join(lines), compresslevel=1, mtime=0))
+        return cls(kind, len(lines), _compress(b"".join(lines)))
 
     def halves(self) -> tuple["Batch", "Batch"]:
         lines = gzip.decompress(self.body).splitlines(keepends=True)
@@ -51,15 +53,15 @@ class Encoder:
     def __init__(self, project_id: str, queue: EventQueue) -> None:
         self._project_id = project_id
         self._queue = queue
+        self.invalid = Counter[EventKind]()
         prefix = os.urandom(10).hex()
-        self._ids = map(f"{prefix}-{{:x}}".format, itertools.count())
+        self._ids = map(f"{prefix}-%x".__mod__, itertools.count())
 
     def batches(self, kind: EventKind, count: int) -> Iterator[Batch]:
         """Takes `count` events of a kind from the queue."""
-        lane = self._queue.lanes[kind]
         remaining = iter(range(count))
-        while lines := self._lines(kind, lane, remaining):
-            yield Batch.of(kind, lines)
+        while batch := self._batch(kind, remaining):
+            yield batch
 
     def drop_report(self, drops: Drops) -> Batch:
         lines = [
@@ -68,22 +70,22 @@ class Encoder:
         ]
         return Batch.of("dropped", lines)
 
-    def _lines(self, kind: EventKind, lane: deque[Item], remaining: Iterator[int]) -> list[bytes]:
-        lines: list[bytes] = []
-        size = 0
+    def _batch(self, kind: EventKind, remaining: Iterator[int]) -> Batch | None:
+        lane = self._queue.lanes[kind]
+        # Not a list of lines: orjson leaves kilobytes of spare room in each.
+        text, events = bytearray(), 0
         for _ in remaining:
             at, labels, fields = lane.popleft()
             try:
                 own = usage_fields(fields) if kind == "usage" else fields
-                line = self._line(kind, at, labels, own)
+                text += self._line(kind, at, labels, own)
             except Exception:
-                self._queue.count_drops(kind, "invalid", 1)
+                self.invalid[kind] += 1
                 continue
-            lines.append(line)
-            size += len(line)
-            if size >= _BATCH_BYTES or len(lines) == BATCH_EVENTS:
+            events += 1
+            if len(text) >= _BATCH_BYTES or events == BATCH_EVENTS:
                 break
-        return lines
+        return Batch(kind, events, _compress(text)) if events else None
 
     def _line(self, kind: str, at: float, labels: Fields, fields: Mapping[str, Any]) -> bytes:
         event = {

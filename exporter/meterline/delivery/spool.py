@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import os
-import random
 import re
 import time
 from collections import Counter
@@ -70,8 +69,7 @@ class Spool:
             entries = self._list()
         except OSError:
             return []
-        random.Random().shuffle(entries)
-        return entries
+        return sorted(entries, key=lambda _: os.urandom(4))
 
     @contextmanager
     def claim(self, entry: Entry) -> Iterator[Batch | None]:

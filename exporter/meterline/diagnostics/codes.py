@@ -14,8 +14,15 @@ def known_status(value: object) -> int | None:
     return int(value) if isinstance(value, int) and 300 <= value <= 599 else None
 
 
-def error_code(error: BaseException) -> str | None:
-    """The most specific documented code, from OpenAI, Anthropic, Google, botocore or gRPC."""
+def code_and_status(error: BaseException) -> tuple[str | None, int | None]:
+    """The most specific documented code, and the HTTP status."""
+    if type(error).__module__ == "builtins" and not error.__dict__:
+        return None, None
+    return _error_code(error), _http_status(error)
+
+
+def _error_code(error: BaseException) -> str | None:
+    """From OpenAI, Anthropic, Google, botocore or gRPC."""
     for attribute in ("error_code", "code", "type", "status"):
         if code := known_code(_read(error, attribute)):
             return code
@@ -25,8 +32,8 @@ def error_code(error: BaseException) -> str | None:
     return known_code(_read(error, "response", "Error", "Code"))
 
 
-def http_status(error: BaseException) -> int | None:
-    """The status, from those SDKs or from httpx, requests, aiohttp or urllib."""
+def _http_status(error: BaseException) -> int | None:
+    """From those SDKs or from httpx, requests, aiohttp or urllib."""
     return (
         known_status(_read(error, "status_code"))
         or known_status(_read(error, "response", "status_code"))

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from meterline.diagnostics.classes import class_name, reported_class_name
-from meterline.diagnostics.codes import error_code, http_status, known_code, known_status
-from meterline.diagnostics.frames import Source, Step, positions, steps, tool_steps
+from meterline.diagnostics.classes import reported_class_name
+from meterline.diagnostics.codes import code_and_status, known_code, known_status
+from meterline.diagnostics.frames import Source, Step, steps
+from meterline.diagnostics.origins import origin
 from meterline.vocabulary import MAX_FRAMES, MAX_ID_LENGTH, MAX_POSITION
 
 if TYPE_CHECKING:
@@ -33,13 +34,12 @@ def diagnose(
 
     A group counts as one of its exceptions, the same one in whatever order they were raised.
     """
-    text = source if isinstance(source, str) else None
     if isinstance(error, BaseExceptionGroup):
-        held = (_single(*leaf, operation, source, text) for leaf in _leaves(error, []))
+        held = (_single(*leaf, operation, source) for leaf in _leaves(error, []))
         return min(filter(None, held), key=repr, default=None)
     if isinstance(error, BaseException):
-        return _single(error, steps(error), operation, source, text)
-    diagnosis = allowlisted(error)
+        return _single(error, steps(error), operation, source)
+    diagnosis, text = allowlisted(error), source if isinstance(source, str) else None
     diagnosis["error_class"] = reported_class_name(diagnosis.get("error_class", ""), text)
     return diagnosis
 
@@ -60,18 +60,19 @@ def allowlisted(facts: Mapping[str, Any]) -> Diagnosis:
 
 
 def _single(
-    error: BaseException, path: list[Step], operation: str, source: Source, text: str | None
+    error: BaseException, path: list[Step], operation: str, source: Source
 ) -> Diagnosis | None:
     if not is_failure(error):
         return None
-    in_tool = tool_steps(path, operation, source)
-    diagnosis: Diagnosis = {"error_class": class_name(type(error), in_tool, text)}
-    if code := error_code(error):
+    error_class, frames = origin(error, path, operation, source)
+    diagnosis: Diagnosis = {"error_class": error_class}
+    code, status = code_and_status(error)
+    if code:
         diagnosis["error_code"] = code
-    if status := http_status(error):
+    if status:
         diagnosis["http_status"] = status
-    if frames := positions(error, in_tool, text):
-        diagnosis["frames"] = frames
+    if frames:
+        diagnosis["frames"] = [frame.copy() for frame in frames]
     return diagnosis
 
 

@@ -39,7 +39,16 @@ def steps(error: BaseException) -> list[Step]:
     return path
 
 
-def tool_steps(path: list[Step], operation: str, source: Source) -> list[Step]:
+def definition(source: Source) -> str | CodeType | None:
+    """The tool's text, or the code of its function."""
+    if source is None or isinstance(source, str):
+        return source
+    while isinstance(source, functools.partial):
+        source = source.func
+    return getattr(inspect.unwrap(source), "__code__", None)
+
+
+def tool_steps(path: list[Step], operation: str, source: str | CodeType | None) -> list[Step]:
     """The steps in the tool's own source, from where it was entered."""
     entry = _entry(path, operation, source)
     if entry is None:
@@ -70,21 +79,21 @@ def positions(error: BaseException, in_tool: list[Step], text: str | None) -> "l
             latest.popitem()
         latest[function] = step
     return [
-        _position(step.tb_frame.f_code, step.tb_lasti, step.tb_lineno, text).copy()
+        _position(step.tb_frame.f_code, step.tb_lasti, step.tb_lineno, text)
         for step in list(latest.values())[-MAX_FRAMES:]
         if step.tb_lineno
     ]
 
 
-def _entry(path: list[Step], operation: str, source: Source) -> int | None:
+def _entry(path: list[Step], operation: str, source: str | CodeType | None) -> int | None:
     """The index of the step that enters the tool: by the first of these tests that any passes."""
     frames = [step.tb_frame for step in path]
     function = operation.rpartition(".")[2]
     tests: tuple[Callable[[FrameType], bool], ...]
     if isinstance(source, str):
         tests = (lambda f: f.f_code.co_name == function and _is_compiled(f), _is_compiled)
-    elif (code := _code(source)) is not None:
-        tests = (lambda f: f.f_code is code,)
+    elif source is not None:
+        tests = (lambda f: f.f_code is source,)
     else:
         tests = (
             lambda f: f.f_code.co_name == function and _is_compiled(f),
@@ -99,12 +108,6 @@ def _entry(path: list[Step], operation: str, source: Source) -> int | None:
             if test(frame):
                 return index
     return None
-
-
-def _code(source: Callable[..., Any] | None) -> CodeType | None:
-    while isinstance(source, functools.partial):
-        source = source.func
-    return None if source is None else getattr(inspect.unwrap(source), "__code__", None)
 
 
 def _is_compiled(frame: FrameType) -> bool:
