@@ -2,25 +2,26 @@
 -- arrives in pieces, children first, and this is how a later piece finds the earlier ones.
 -- It is read only by trace, hence the key and the small granules; a partition is a day. No
 -- report reads it. A span that is sent again has a row for each delivery.
+-- Rows are short-lived and come in small inserts, which codecs would only slow down.
 CREATE TABLE IF NOT EXISTS otlp_spans
 (
     project_id LowCardinality(String),
-    trace_id String CODEC(ZSTD),
-    span_id String CODEC(ZSTD),
-    parent_id String CODEC(ZSTD),
+    trace_id String,
+    span_id String,
+    parent_id String,
     -- Microseconds since 1970, shared by the spans of one insert.
-    arrived UInt64 CODEC(ZSTD),
+    arrived UInt64,
     -- Milliseconds since 1970: the timestamp of the span's events.
-    ended Int64 CODEC(T64, ZSTD),
-    has_usage Bool CODEC(ZSTD),
+    ended Int64,
+    has_usage Bool,
     -- The category of the span's failure, if it has one.
-    failure LowCardinality(String) CODEC(ZSTD),
+    failure String,
     -- A call that its parent made and then gave up for another.
-    is_attempt Bool CODEC(ZSTD),
-    agent_id LowCardinality(String) CODEC(ZSTD),
-    agent_name LowCardinality(String) CODEC(ZSTD),
-    agent_version LowCardinality(String) CODEC(ZSTD),
-    session_id String CODEC(ZSTD)
+    is_attempt Bool,
+    agent_id String,
+    agent_name String,
+    agent_version String,
+    session_id String
 )
 ENGINE = MergeTree
 PARTITION BY intDiv(arrived, 86400000000)

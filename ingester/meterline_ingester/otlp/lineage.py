@@ -16,7 +16,8 @@ _OTHER_PIECES = f"""
     SELECT {", ".join(field.name for field in fields(Link))} FROM otlp_spans
     PREWHERE project_id IN {{projects:Array(String)}} AND trace_id IN {{traces:Array(String)}}
         AND arrived != {{known:UInt64}}
-    ORDER BY arrived DESC LIMIT {_MAX_SPANS_OF_A_TRACE} BY project_id, trace_id"""
+    ORDER BY arrived DESC LIMIT {_MAX_SPANS_OF_A_TRACE} BY project_id, trace_id
+    SETTINGS max_threads = 1"""
 
 
 def join_traces(store: Store, links: list[Link]) -> Traces:
