@@ -34,6 +34,9 @@ PROMPT_TYPES = frozenset(
 )
 """What counts towards a long-context threshold."""
 
+BUILT_IN_TYPES = PROMPT_TYPES | {*PART_OF, "output_tokens", "web_searches", "runtime_seconds"}
+"""Any other name may be a user's own type, or a misspelling."""
+
 
 def is_tokens(usage_type: str) -> bool:
     return usage_type.endswith("_tokens")

@@ -7,8 +7,10 @@ from fastapi import APIRouter, Query
 from meterline_reports.access.bearer import Caller
 from meterline_reports.finance.budgets import routes as budgets
 from meterline_reports.finance.calls import Calls, CallsQuery, read_calls
+from meterline_reports.finance.exports import routes as exports
 from meterline_reports.finance.prices import routes as prices
 from meterline_reports.finance.savings import Savings, read_savings
+from meterline_reports.finance.statements import routes as statements
 from meterline_reports.finance.unpriced import Unpriced, unpriced_usage
 from meterline_reports.routing import AppStore, Project, project_router
 from meterline_reports.usage.filters import UsageFilters
@@ -42,5 +44,12 @@ def get_savings(project: Project, filters: Filters, store: AppStore, caller: Cal
 
 
 router = APIRouter()
-for _part in (_costs, prices.router, prices.instance_router, budgets.router):
+for _part in (
+    _costs,
+    prices.router,
+    prices.instance_router,
+    budgets.router,
+    exports.router,
+    statements.router,
+):
     router.include_router(_part)
