@@ -90,7 +90,9 @@ CREATE TABLE IF NOT EXISTS failure_issues
     first_broken SimpleAggregateFunction(min, Nullable(Int64)),
     last_broken SimpleAggregateFunction(max, Nullable(Int64)),
     -- The latest of those that arrived within 15 minutes, and so was not imported history.
-    last_live SimpleAggregateFunction(max, Nullable(Int64))
+    last_live SimpleAggregateFunction(max, Nullable(Int64)),
+    -- The same, of passed_on_error events alone.
+    last_passed SimpleAggregateFunction(max, Nullable(Int64))
 )
 ENGINE = AggregatingMergeTree
 ORDER BY (project_id, fingerprint)
@@ -102,13 +104,15 @@ SETTINGS index_granularity = 512,
 CREATE MATERIALIZED VIEW IF NOT EXISTS failure_issues_feed TO failure_issues AS
 WITH intDiv(9223372036854775807 - version, 1000) AS arrived,
     if(outcome IN ('failed', 'passed_on_error'),
-        least(toUnixTimestamp64Milli(timestamp), arrived), NULL) AS broken
+        least(toUnixTimestamp64Milli(timestamp), arrived), NULL) AS broken,
+    arrived - broken <= 15 * 60 * 1000 AS live
 SELECT project_id, fingerprint, any(category) AS category, any(operation) AS operation,
     any(error_class) AS error_class, any(error_code) AS error_code,
     any(http_status) AS http_status, any(frames) AS frames,
     any(guardrail.name) AS guardrail_name, any(guardrail.stage) AS guardrail_stage,
     min(timestamp) AS first_ever, max(timestamp) AS last_ever,
     min(broken) AS first_broken, max(broken) AS last_broken,
-    maxIf(broken, arrived - broken <= 15 * 60 * 1000) AS last_live
+    maxIf(broken, live) AS last_live,
+    maxIf(broken, live AND outcome = 'passed_on_error') AS last_passed
 FROM managed_agent_failures
 GROUP BY project_id, fingerprint;

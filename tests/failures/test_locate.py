@@ -12,6 +12,7 @@ from meterline import Exporter
 from meterline_cli.errors import CommandError
 from meterline_cli.locate.fit import Code
 from meterline_cli.locate.sources import MAX_BYTES, read_sources
+from tests.failures.in_process import run
 from tests.service import ADMIN_TOKEN, failure
 
 OPERATION = "managed_python.quote_total"
@@ -57,13 +58,13 @@ def record(project, source):
     return project.failures(sort="newest")["issues"][0]
 
 
-def test_every_kind_of_file_shows_the_line_the_caret_and_the_versions(project, command, tmp_path):
+def test_every_kind_of_file_shows_the_line_the_caret_and_the_versions(project, tmp_path):
     fingerprint = record(project, SOURCE)["fingerprint"]
     for name, data in FILES.items():
         (path := tmp_path / name).write_bytes(data)
-        output, error = command("locate", fingerprint, path)
+        output, error = run(project, "locate", fingerprint, path)
         assert error is None
-        assert "pricing, version 7: 1" in output
+        assert "pricing version 7 (1)" in output
         assert output.endswith(
             '  3 |     return ("価格 😀", item["price"])\n    |                        ^\n'
         )
@@ -74,10 +75,10 @@ def test_every_kind_of_file_shows_the_line_the_caret_and_the_versions(project, c
             assert heading.removeprefix(f"{path}:").replace(":", " ").split()[0] == str(number)
 
 
-def test_an_edited_file_does_not_fit_and_the_issue_that_does_is_named(project, command, tmp_path):
+def test_an_edited_file_does_not_fit_and_the_issue_that_does_is_named(project, tmp_path):
     before, after = record(project, SOURCE), record(project, f"import os\n{SOURCE}")
     (path := tmp_path / "tool.py").write_text(f"import os\n{SOURCE}", encoding="utf-8")
-    _, error = command("locate", before["fingerprint"], path)
+    _, error = run(project, "locate", before["fingerprint"], path)
     assert "do not fit" in error
     assert after["fingerprint"] in error
 
@@ -152,7 +153,7 @@ def test_a_file_that_cannot_be_used_is_refused_with_its_cause(tmp_path, name, da
         read_sources(tmp_path / name, OPERATION)
 
 
-def test_an_issue_without_positions_says_so(project, command):
+def test_an_issue_without_positions_says_so(project):
     project.send(failure(category="llm"))
-    _, error = command("locate", project.failures()["issues"][0]["fingerprint"], "tool.py")
+    _, error = run(project, "locate", project.failures()["issues"][0]["fingerprint"], "tool.py")
     assert "has no positions" in error

@@ -78,18 +78,19 @@ def issue_context(store: Store, project: str, fingerprint: str, query: WindowQue
     return IssueContext.model_construct(
         issue=shown[0],
         trend_starts=[window.local(at) for at in steps],
-        versions=cast(
-            list[VersionShare],
-            [
-                share | {"agent_name": selection.sightings.name(share["agent_id"])}
-                for share in _shares(selection, "agent_id", "agent_version")
-            ],
-        ),
+        versions=version_shares(selection),
         providers=cast(list[ProviderShare], _shares(selection, "provider")),
         models=cast(list[ModelShare], _shares(selection, "provider", "model")),
         related=shown[1:],
         history=past_changes(store, project, issue.fingerprint),
     )
+
+
+def version_shares(selection: Selection) -> list[VersionShare]:
+    return [
+        cast(VersionShare, share | {"agent_name": selection.sightings.name(share["agent_id"])})
+        for share in _shares(selection, "agent_id", "agent_version")
+    ]
 
 
 def _shares(selection: Selection, *dimensions: str) -> list[Row]:

@@ -28,7 +28,7 @@ _CLASSIFIERS = (
 
 @dataclass(frozen=True)
 class IssueRecord:
-    """Times are in milliseconds. The last three are explained at the table failure_issues."""
+    """Times are in milliseconds. The last four are explained at the table failure_issues."""
 
     project: str
     fingerprint: int
@@ -39,6 +39,7 @@ class IssueRecord:
     first_broken: int | None
     last_broken: int | None
     last_live: int | None
+    last_passed: int | None
 
     def shown(self, now: int) -> KnownIssue:
         return {
@@ -80,7 +81,7 @@ def read_issues(store: Store, which: str, parameters: Parameters) -> list[IssueR
             classification(row, {"name": row["guardrail_name"], "stage": row["guardrail_stage"]}),
             Change.of(row),
             *(row[name] for name in ("first_ms", "last_ms")),
-            *(row[name] for name in ("first_broken", "last_broken", "last_live")),
+            *(row[name] for name in ("first_broken", "last_broken", "last_live", "last_passed")),
         )
         for row in rows
     ]

@@ -23,25 +23,24 @@ def locate(
 ) -> None:
     """Show where an issue fails in your own source. The file is neither sent nor run."""
     from meterline_cli.client import Client
-    from meterline_cli.commands.on_call.wording import positions_of, title_of
     from meterline_cli.locate.excerpts import excerpt
     from meterline_cli.locate.fit import Code
     from meterline_cli.locate.sources import read_sources
     from meterline_cli.output import plain
+    from meterline_reports.failures.wording import positions_of, title_of, version_of
 
     client = Client(url, token, project)
     context = client.call("GET", client.path(f"/agents/failures/{fingerprint}"), _ALL_TIME)
     issue, shown = context["issue"], plain(file)
     frames, tool = issue["frames"], issue["operation"].rpartition(".")[2]
+    title = plain(title_of(issue))
     if not frames:
-        raise CommandError(f"{title_of(issue)} has no positions: only a tool's own code has them")
+        raise CommandError(f"{title} has no positions: only a tool's own code has them")
     candidates = [(each, Code(each.lines)) for each in read_sources(file, issue["operation"])]
     fitting = [(source, code) for source, code in candidates if not code.misfit(frames, tool)]
 
-    print(f"{title_of(issue)} at {positions_of(issue)}")
-    for share in context["versions"]:
-        agent, version = share["agent_name"] or "no agent", share["agent_version"] or "unknown"
-        print(f"  {plain(agent)}, version {plain(version)}: {share['count']:,}")
+    print(f"{title} at {positions_of(issue)}")
+    print(f"Seen in {plain([version_of(share) for share in context['versions']])}")
     for source, code in fitting or candidates[:1]:
         for frame in frames:
             if frame["line"] <= len(source.lines):

@@ -63,7 +63,7 @@ def _set_state(
     fingerprint: str, body: dict[str, str | None], url: str, token: str | None, project: str | None
 ) -> None:
     from meterline_cli.client import Client
-    from meterline_cli.commands.on_call.wording import state_of
+    from meterline_cli.commands.on_call.views import state_of
 
     client = Client(url, token, project)
     status = client.call("PUT", client.path(f"/agents/failures/{fingerprint}/state"), json=body)

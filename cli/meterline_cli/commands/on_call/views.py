@@ -1,19 +1,14 @@
-"""Prints the answers about failures."""
+"""Prints the answers about failures and alerts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from meterline_cli.commands.on_call.wording import (
-    error_of,
-    positions_of,
-    sparkline,
-    state_of,
-    title_of,
-    to_the_second,
-)
 from meterline_cli.output import completeness_notes, plain, print_notes, print_table
+from meterline_reports.failures.wording import error_of, positions_of, title_of, to_the_second
 
 Answer = Mapping[str, Any]
+
+_BARS = "▁▂▃▄▅▆▇█"
 
 
 def print_issues(page: Answer, offset: int) -> None:
@@ -39,9 +34,9 @@ def print_issue(context: Answer) -> None:
         "first seen": to_the_second(issue["first_seen_ever"]),
         "last seen": to_the_second(issue["last_seen_ever"]),
         "events": plain(outcomes) or "none in this window",
-        "trend": sparkline(issue["trend"]),
+        "trend": _sparkline(issue["trend"]),
     }
-    print(title_of(issue))
+    print(plain(title_of(issue)))
     for name, value in facts.items():
         if value:
             print(f"  {name:12}{value}")
@@ -69,6 +64,53 @@ def print_session(page: Answer, offset: int) -> None:
     ]
     print_table(rows, empty="This session has no failures.")
     print_notes(_more(page, offset + len(rows)))
+
+
+def print_alerts(page: Answer, offset: int) -> None:
+    rows = [
+        {
+            "raised_at": to_the_second(alert["raised_at"]),
+            "project": alert["project_id"] or None,
+            "summary": alert["summary"],
+            "deliveries": [_delivery(each) for each in alert["deliveries"]],
+        }
+        for alert in page["alerts"]
+    ]
+    print_table(rows, empty="No alerts.")
+    print_notes(_more(page, offset + len(rows)))
+
+
+def print_destinations(answer: Answer) -> None:
+    rows = [
+        {name: each[name] for name in ("name", "type", "money")}
+        | {name: each[name] or "all" for name in ("projects", "kinds")}
+        | {name: each[name] for name in ("pending", "failed", "last_error")}
+        for each in answer["destinations"]
+    ]
+    print_table(rows, empty="No destinations. Add one with `meterline alerts add`.")
+
+
+def state_of(status: Answer) -> str:
+    words = str(status["state"])
+    if status["ignored_until"]:
+        words += f" until {to_the_second(status['ignored_until'])}"
+    if status["state_changed_by"]:
+        change = "resolved" if status["state"] == "regressed" else "set"
+        who, when = plain(status["state_changed_by"]), to_the_second(status["state_changed_at"])
+        words += f" ({change} by {who} at {when})"
+    return words
+
+
+def _sparkline(counts: Sequence[int]) -> str:
+    most = max(counts, default=0)
+    return "".join(_BARS[(n * len(_BARS) - 1) // most] if n else "·" for n in counts)
+
+
+def _delivery(delivery: Answer) -> str:
+    words = f"{delivery['destination']} {delivery['status']}"
+    if delivery["status"] != "delivered" and delivery["last_error"]:
+        words += f" (attempt {delivery['attempts']}: {delivery['last_error']})"
+    return words
 
 
 def _print_shares(shares: Sequence[Answer], *names: str) -> None:

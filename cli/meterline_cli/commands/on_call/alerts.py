@@ -1,0 +1,122 @@
+"""meterline alerts."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from meterline_cli.commands.on_call.arguments import Offset, refuse_misplaced_options
+from meterline_cli.errors import CommandError
+from meterline_cli.options import DEFAULT_URL, AsJson, Project, Token, Url
+
+app = typer.Typer()
+
+_Name = Annotated[str, typer.Argument(help="The destination's.")]
+
+
+def _path(name: str) -> str:
+    return f"/alerts/destinations/{quote(name, safe='')}"
+
+
+@app.callback(invoke_without_command=True)
+def alerts(
+    context: typer.Context,
+    everywhere: Annotated[bool, typer.Option("--all", help="Of every project.")] = False,
+    offset: Offset = 0,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """List alerts and how their delivery went, and set where they go."""
+    if context.invoked_subcommand:
+        refuse_misplaced_options(context)
+        return
+    from meterline_cli.client import Client
+    from meterline_cli.commands.on_call.views import print_alerts
+    from meterline_cli.output import print_json
+
+    client = Client(url, token, project)
+    answer = client.call(
+        "GET", "/alerts" if everywhere else client.path("/alerts"), {"offset": offset}
+    )
+    if as_json:
+        print_json(answer)
+    else:
+        print_alerts(answer, offset)
+
+
+@app.command()
+def add(
+    name: _Name,
+    service: Annotated[str, typer.Argument(metavar="TYPE", help="slack, pagerduty or webhook.")],
+    to: Annotated[
+        str | None, typer.Option(metavar="URL", help="Asked for if needed and not given.")
+    ] = None,
+    routing_key: Annotated[
+        str | None, typer.Option(help="PagerDuty's. Asked for if needed and not given.")
+    ] = None,
+    money: Annotated[
+        bool, typer.Option("--money", help="Also send budgets and jumps in spend.")
+    ] = False,
+    only_project: Annotated[list[str] | None, typer.Option(help="Repeat for more.")] = None,
+    only_kind: Annotated[list[str] | None, typer.Option(help="Repeat for more.")] = None,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+) -> None:
+    """Add a destination, or replace the one of this name. By default it gets every project's."""
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_notes
+
+    client = Client(url, token)
+    if service == "pagerduty":
+        routing_key = routing_key or typer.prompt("Routing key", hide_input=True, err=True)
+    elif service in ("slack", "webhook"):
+        to = to or typer.prompt("URL", hide_input=True, err=True)
+    body = {
+        "type": service,
+        "url": to,
+        "routing_key": routing_key,
+        "money": money,
+        "projects": only_project or [],
+        "kinds": only_kind or [],
+    }
+    answer = client.call("PUT", _path(name), json=body)
+    print_notes([f"Alerts now go to {name}. Try it: meterline alerts test {name}"])
+    if answer["secret"]:
+        print_notes(["This secret signs them. It cannot be shown again:"])
+        print(answer["secret"])
+
+
+@app.command()
+def destinations(as_json: AsJson = False, url: Url = DEFAULT_URL, token: Token = None) -> None:
+    """List the destinations, and what has not reached them."""
+    from meterline_cli.client import Client
+    from meterline_cli.commands.on_call.views import print_destinations
+    from meterline_cli.output import print_json
+
+    answer = Client(url, token).call("GET", "/alerts/destinations")
+    if as_json:
+        print_json(answer)
+    else:
+        print_destinations(answer)
+
+
+@app.command("test")
+def send_test(name: _Name, url: Url = DEFAULT_URL, token: Token = None) -> None:
+    """Send a test alert. At PagerDuty, it opens an incident."""
+    from meterline_cli.client import Client
+
+    answer = Client(url, token).call("POST", f"{_path(name)}/test")
+    if not answer["delivered"]:
+        raise CommandError(f"the test was not delivered: {answer['error']}")
+    print("Delivered.")
+
+
+@app.command()
+def remove(name: _Name, url: Url = DEFAULT_URL, token: Token = None) -> None:
+    """Remove a destination."""
+    from meterline_cli.client import Client
+
+    Client(url, token).call("DELETE", _path(name))
+    print("Removed.")

@@ -1,0 +1,50 @@
+"""Budgets whose spending has reached a threshold."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from meterline_reports.alerts.detectors.traffic import live_usage
+from meterline_reports.alerts.signals import Signal, page
+from meterline_reports.finance.budgets.definitions import projects_with_budgets
+from meterline_reports.finance.budgets.status import BudgetStatus, budget_statuses
+from meterline_store.connection import Store
+
+
+class Budgets:
+    """Looks at a project only after a live call, so that imported history raises nothing."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._seen: dict[str, tuple[int, int]] = {}
+
+    def __call__(self, since: int, now: int) -> Iterator[list[Signal]]:
+        projects = projects_with_budgets(self._store)
+        live = live_usage(self._store, since) if projects else {}
+        for project in projects:
+            if project in live and live[project] != self._seen.get(project):
+                statuses = budget_statuses(self._store, project, now)
+                yield [
+                    _signal(project, each, live[project][0]) for each in statuses if each.reached
+                ]
+        self._seen = live
+
+
+def _signal(project: str, budget: BudgetStatus, at: int) -> Signal:
+    """Thresholds that are passed together give one alert, for the highest."""
+    percent, period = max(budget.reached), f"{budget.period_start:%Y-%m-%d}"
+    summary = (
+        f"Budget {budget.name} has reached {percent}%: "
+        f"{_rounded(budget.spent)} of {_rounded(budget.amount)}"
+    )
+    details = {
+        "For": f"{budget.scope} {budget.value}" if budget.value else "",
+        "Period": f"the {budget.period} from {period} ({budget.tz})",
+        "Forecast": _rounded(budget.forecast),
+    }
+    subject = f"{budget.id}:{budget.period}:{period}:{budget.amount}:{percent}"
+    link = page("/settings/budgets", project)
+    return Signal(project, "budget", subject, at, summary, link, details)
+
+
+def _rounded(dollars: str) -> str:
+    return f"${Decimal(dollars):,.2f}" if Decimal(dollars) >= 1 else f"${Decimal(dollars):.4f}"
