@@ -24,3 +24,9 @@ def paid(cost, at=T0, **fields):
 
 def reprice(project, start="2020-01-01", **body):
     return ok(project.request("POST", "/reprice", json={"start": start} | body))
+
+
+def published(prices):
+    """List prices for the model, as genai-prices publishes them."""
+    model = {"id": "m", "match": {"equals": "m"}, "prices": prices}
+    return [{"id": "acme", "name": "Acme", "api_pattern": "acme", "models": [model]}]

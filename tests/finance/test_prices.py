@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.finance.books import M, call, entry, reprice, set_book
+from tests.finance.books import M, call, entry, published, reprice, set_book
 from tests.service import bearer, ok, usage
 
 
@@ -45,11 +45,6 @@ def test_a_bad_book_is_refused_by_field_and_changes_nothing(project, price, name
     assert answer.status_code == 422
     assert named in answer.json()["detail"]
     assert ok(project.get("/prices"))["version"] is None
-
-
-def published(prices):
-    model = {"id": "m", "match": {"equals": "m"}, "prices": prices}
-    return [{"id": "acme", "name": "Acme", "api_pattern": "acme", "models": [model]}]
 
 
 def test_list_prices_can_be_refreshed_and_a_bad_list_changes_nothing(own_service):

@@ -1,0 +1,132 @@
+"""meterline calls and meterline savings."""
+
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from meterline_cli.commands.report import annotations_parameter
+from meterline_cli.options import (
+    DEFAULT_URL,
+    Agent,
+    Annotation,
+    AsJson,
+    End,
+    Match,
+    Project,
+    Start,
+    Token,
+    Url,
+    Zone,
+)
+
+_SAVINGS = (
+    *("agent_name", "cost", "cache_saved", "cache_hit_rate"),
+    *("guardrail_cost", "guardrail_retry_cost"),
+)
+
+
+def calls(
+    start: Start = None,
+    end: End = None,
+    tz: Zone = None,
+    agent: Agent = None,
+    user: Match = None,
+    session: Match = None,
+    room: Match = None,
+    provider: Match = None,
+    model: Match = None,
+    usage_type: Match = None,
+    charged_principal: Match = None,
+    service_account: Match = None,
+    annotation: Annotation = None,
+    without: Annotated[
+        str | None, Option(help="Dimensions that have no value, such as agent or annotation:team.")
+    ] = None,
+    order: Annotated[Literal["cost", "time"], Option(help="Costliest or newest first.")] = "cost",
+    limit: int = 20,
+    offset: int = 0,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Print the calls behind a report's row, with each rate and where it came from."""
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_json, print_notes, print_table
+
+    client = Client(url, token, project)
+    query = {
+        "start": start,
+        "end": end,
+        "tz": tz,
+        "agent": agent,
+        "user": user,
+        "session": session,
+        "room": room,
+        "provider": provider,
+        "model": model,
+        "usage_type": usage_type,
+        "charged_principal": charged_principal,
+        "service_account": service_account,
+        "annotations": annotations_parameter(annotation),
+        "without": without,
+        "order": order,
+        "limit": limit,
+        "offset": offset,
+    }
+    answer = client.call("GET", client.path("/calls"), query)
+    if as_json:
+        print_json(answer)
+        return
+    print_table([row for call in answer["calls"] for row in _rows(call)], empty="No such calls.")
+    if answer["has_more"]:
+        print_notes([f"There are more calls: --offset {offset + limit}"])
+
+
+def _rows(call: dict[str, Any]) -> list[dict[str, Any]]:
+    """A row for each line. Only the first names the call."""
+    above, discount = call["above_prompt_tokens"], call["discount_percent"]
+    heading = {
+        "time": call["timestamp"],
+        "agent": call["agent_name"],
+        "model": call["model"],
+        "tier": call["service_tier"] + (f", over {above:,}" if above else ""),
+    }
+    sources = {"list": f"list less {discount}%"} if discount != "0" else {}
+    return [
+        (dict.fromkeys(heading, "") if place else heading)
+        | {
+            "usage_type": line["usage_type"],
+            "quantity": line["quantity"],
+            "rate": line["rate"] and f"{line['rate']} per {line['per']:,}",
+            "source": sources.get(line["source"], line["source"]),
+            "cost": line["cost"],
+        }
+        for place, line in enumerate(call["lines"])
+    ]
+
+
+def savings(
+    start: Start = None,
+    end: End = None,
+    tz: Zone = None,
+    agent: Agent = None,
+    annotation: Annotation = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Print what caching saved and guardrails cost, by agent. By default, in the last 30 days."""
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_json, print_table
+
+    client = Client(url, token, project)
+    query = {"start": start, "end": end, "tz": tz, "agent": agent}
+    query["annotations"] = annotations_parameter(annotation)
+    answer = client.call("GET", client.path("/savings"), query)
+    if as_json:
+        print_json(answer)
+    else:
+        rows = [{name: row[name] for name in _SAVINGS} for row in answer["savings"]]
+        print_table(rows, answer["totals"], empty="No usage in this window.")

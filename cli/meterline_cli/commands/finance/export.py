@@ -1,0 +1,143 @@
+"""meterline export."""
+
+import shutil
+import sys
+from contextlib import nullcontext
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from meterline_cli.commands.finance.statements import MONTH_FORMATS
+from meterline_cli.commands.report import annotations_parameter
+from meterline_cli.errors import CommandError
+from meterline_cli.options import (
+    DEFAULT_URL,
+    Agent,
+    Annotation,
+    End,
+    GroupBy,
+    Interval,
+    Match,
+    Project,
+    Start,
+    Token,
+    Url,
+    Zone,
+)
+
+if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
+
+_BINARY = ("parquet", "xlsx")
+
+
+def export(
+    report: Annotated[
+        str | None,
+        Argument(help="As in `report`. By default, cost_by_agent or, with --month, the statement."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", dir_okay=False, help="By default, standard output.")
+    ] = None,
+    file_format: Annotated[
+        Literal["csv", "parquet", "xlsx", "focus"] | None,
+        Option("--format", help="By default, as the file's name ends, or else csv."),
+    ] = None,
+    month: Annotated[datetime | None, Option(formats=MONTH_FORMATS, help="As 2026-12.")] = None,
+    all_projects: Annotated[
+        bool, Option("--all-projects", help="By day, provider and model, for the instance's admin.")
+    ] = False,
+    start: Start = None,
+    end: End = None,
+    tz: Zone = None,
+    interval: Interval = None,
+    group_by: GroupBy = None,
+    agent: Agent = None,
+    users: Annotated[str | None, Option(help="Participants' names, comma-separated.")] = None,
+    room: Match = None,
+    provider: Match = None,
+    model: Match = None,
+    usage_type: Match = None,
+    annotation: Annotation = None,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Save a report or a month's statement as CSV, Parquet, a workbook or FOCUS."""
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_notes
+
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    chosen = file_format or (suffix if suffix in _BINARY else "csv")
+    if chosen in _BINARY and not output and sys.stdout.isatty():
+        raise CommandError(f"give --output: {chosen} is not text")
+    if month and (start or end):
+        raise CommandError("give either --month or --start and --end")
+    query = {
+        "report": report,
+        "format": chosen,
+        "tz": tz,
+        "interval": interval,
+        "group_by": group_by,
+        "agent": agent,
+        "users": users,
+        "room": room,
+        "provider": provider,
+        "model": model,
+        "usage_type": usage_type,
+        "annotations": annotations_parameter(annotation),
+    }
+    if month:
+        start, end = f"{month:%Y-%m}-01", f"{month + timedelta(31):%Y-%m}-01"
+    client = Client(url, token, project)
+    if all_projects:
+        path, query = "/accounts/usage", query | {"start": start, "end": end}
+    elif month and not report and chosen != "focus":
+        path = client.path(f"/statements/{month:%Y-%m}")
+    else:
+        report = report or ("cost" if chosen == "focus" else "cost_by_agent")
+        path, query = client.path("/usage"), query | {"report": report, "start": start, "end": end}
+    response = client.request("GET", path, query, preload_content=False)
+    _save(response, output)
+    if left_out := response.headers.get("Meterline-Unpriced-Calls"):
+        print_notes(
+            [
+                f"{int(left_out):,} calls hold usage that has no price, and FOCUS has no place for "
+                "it. `meterline prices unpriced` lists it."
+            ]
+        )
+
+
+def _save(response: "BaseHTTPResponse", output: Path | None) -> None:
+    """Nothing is written, or replaced, until the whole file has arrived."""
+    from urllib3.exceptions import HTTPError
+
+    is_replaceable = output and (output.is_file() or not output.exists())
+    target = output.resolve() if output and is_replaceable else None
+    try:
+        with TemporaryDirectory(prefix=".meterline-", dir=target and target.parent) as folder:
+            arrived = Path(folder, "export")
+            with arrived.open("wb") as file:
+                file.writelines(response.stream(2**20))
+            if target:
+                arrived.replace(target)
+            else:
+                _pour(arrived, output)
+    except HTTPError:
+        raise CommandError("the download broke off, and nothing was written") from None
+    except BrokenPipeError:
+        raise  # Typer ends quietly on this, as `| head` expects.
+    except OSError as error:
+        raise CommandError(f"cannot write {output or 'the file'}: {error.strerror}") from None
+
+
+def _pour(path: Path, pipe: Path | None) -> None:
+    """Into a pipe or a device, or else to standard output."""
+    with (
+        path.open("rb") as file,
+        pipe.open("wb") if pipe else nullcontext(sys.stdout.buffer) as out,
+    ):
+        shutil.copyfileobj(file, out)

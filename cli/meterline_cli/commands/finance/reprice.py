@@ -1,0 +1,60 @@
+"""meterline reprice."""
+
+import json
+from typing import Annotated
+
+from typer import Option
+
+from meterline_cli.errors import CommandError
+from meterline_cli.options import (
+    DEFAULT_URL,
+    AsJson,
+    End,
+    Project,
+    Token,
+    Url,
+    Zone,
+)
+
+_REPEAT = "What was done stands; run the command again to finish."
+
+
+def reprice(
+    start: Annotated[str, Option(help="ISO 8601 date or time.")],
+    end: End = None,
+    tz: Zone = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would change.")] = False,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Price stored calls again, each at the rates in force at its own time."""
+    from rich.console import Console
+    from rich.progress import Progress
+    from urllib3.exceptions import HTTPError
+
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_json
+
+    client = Client(url, token, project)
+    body = {"start": start, "end": end, "tz": tz or "UTC", "dry_run": dry_run, "progress": True}
+    response = client.request("POST", client.path("/reprice"), json=body, preload_content=False)
+    console, run = Console(stderr=True), {}
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Repricing", total=1)
+        try:
+            for line in response:
+                run = json.loads(line)
+                bar.update(task, completed=run.get("progress"))
+        except HTTPError:
+            pass
+    if not run.get("done"):
+        raise CommandError(f"{run.get('detail', 'the connection broke off')}. {_REPEAT}")
+    if as_json:
+        print_json({name: run[name] for name in ("calls_changed", "cost_before", "cost_after")})
+    else:
+        print(
+            f"{run['calls_changed']:,} calls {'would change' if dry_run else 'changed'}. "
+            f"Cost before: ${run['cost_before']}. After: ${run['cost_after']}."
+        )

@@ -1,0 +1,72 @@
+"""meterline statement and meterline close."""
+
+from datetime import datetime
+from typing import Annotated
+
+from typer import Argument, Option
+
+from meterline_cli.options import (
+    DEFAULT_URL,
+    AsJson,
+    Project,
+    Token,
+    Url,
+)
+
+MONTH_FORMATS = ["%Y-%m"]
+
+_Month = Annotated[datetime, Argument(formats=MONTH_FORMATS, metavar="MONTH", help="As 2026-12.")]
+_MonthZone = Annotated[
+    str | None,
+    Option("--tz", help="IANA time zone. By default, that of the project's closings, or UTC."),
+]
+_NOT_SHOWN = ("unattributed", "list_cost", "previous_unpriced_calls", "current_unpriced_calls")
+
+
+def statement(
+    month: _Month,
+    tz: _MonthZone = None,
+    group_by: Annotated[
+        str, Option(help="As in a report, but not session or usage_type.")
+    ] = "agent",
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Print a month's cost, beside the month before and any adjustments since it was closed."""
+    from meterline_cli.client import Client
+    from meterline_cli.output import print_json, print_notes, print_table
+
+    client = Client(url, token, project)
+    path = client.path(f"/statements/{month:%Y-%m}")
+    answer = client.call("GET", path, {"tz": tz, "group_by": group_by})
+    if as_json:
+        print_json(answer)
+        return
+    rows = [
+        {name: value for name, value in line.items() if name not in _NOT_SHOWN}
+        | ({next(iter(line)): "Unattributed"} if line["unattributed"] else {})
+        for line in answer["lines"]
+    ]
+    print_table(rows, answer["totals"], empty="No usage in this month or the one before.")
+    state = "closed" if answer["closing"] else "open"
+    notes = [f"{answer['month']} is {state} in {answer['tz']}."]
+    notes += [f"It is closed in {zone}." for zone in answer["closed_in"] if zone != answer["tz"]]
+    print_notes(notes)
+
+
+def close(
+    month: _Month,
+    tz: _MonthZone = None,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    project: Project = None,
+) -> None:
+    """Freeze a month's statement for good. Later changes show as adjustments beside it."""
+    from meterline_cli.client import Client
+
+    client = Client(url, token, project)
+    body = {"month": f"{month:%Y-%m}", "tz": tz}
+    closing = client.call("POST", client.path("/closings"), json=body)
+    print(f"{closing['month']} is closed in {closing['tz']}.")

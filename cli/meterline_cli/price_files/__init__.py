@@ -1,0 +1,1 @@
+"""Price books as people write them: YAML, or CSV from a spreadsheet."""

@@ -1,0 +1,111 @@
+import csv
+import json
+import socket
+import threading
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from meterline_cli.commands.root import app
+from meterline_cli.errors import CommandError
+from tests.command import meterline
+from tests.finance.books import call, paid, published
+from tests.service import ADMIN_TOKEN
+
+NOVEMBER = datetime(2026, 11, 15, tzinfo=UTC)
+WINDOW = ("--start", "2026-11-01", "--end", "2026-12-01")
+
+
+def commands(project):
+    """Runs commands in this process, which is much quicker than starting one for each."""
+    settings = {"URL": project.service.url, "TOKEN": ADMIN_TOKEN, "PROJECT": project.id}
+    runner = CliRunner(env={f"METERLINE_{name}": value for name, value in settings.items()})
+
+    def run(*arguments):
+        result = runner.invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def run(project):
+    return commands(project)
+
+
+def test_from_unpriced_usage_to_a_closed_month(project, run, tmp_path):
+    project.send(call(NOVEMBER, annotations={"team": "sales"}), paid("1", NOVEMBER))
+    book = tmp_path / "prices.yaml"
+    suggested = run("prices", "unpriced", *WINDOW).split(":\n\n")[1]
+    book.write_text(suggested.replace("null", "3"))
+    run("prices", "set", book)
+    book.write_text(run("prices", "show"))
+    run("prices", "set", book)
+    assert run("prices", "history").count("admin") == 2
+
+    assert "1 calls would change" in run("reprice", *WINDOW, "--dry-run")
+    assert json.loads(run("reprice", *WINDOW, "--json"))["cost_after"] == "4"
+    assert "3 per 1,000,000  book" in run("calls", *WINDOW, "--annotation", "team=sales")
+    assert run("savings", *WINDOW).splitlines()[-1].split()[:2] == ["total", "4"]
+
+    assert "closed in Europe/Berlin" in run("close", "2026-11", "--tz", "Europe/Berlin")
+    project.send(paid("0.5", NOVEMBER))
+    assert "Unattributed" in run("statement", "2026-11", "--group-by", "annotation:team")
+    settings = {"url": project.service.url, "token": ADMIN_TOKEN, "project": project.id}
+    sent = meterline(
+        *("export", "--month", "2026-11", "--tz", "Europe/Berlin", "--group-by", "annotation:team"),
+        **settings,
+    )
+    assert (sent.returncode, sent.stderr) == (0, "")
+    rows = csv.DictReader(sent.stdout.splitlines())
+    assert [(row["annotation:team"], row["cost"], row["adjustment"]) for row in rows] == [
+        ("sales", "3", "0"),
+        ("", "1", "0.5"),
+    ]
+
+
+def test_export_takes_its_format_from_the_name_and_says_what_focus_leaves_out(
+    project, run, tmp_path
+):
+    project.send(paid("1.5", NOVEMBER, provider=project.id), call(NOVEMBER))
+    path = tmp_path / "costs.parquet"
+    run("export", "cost", "--month", "2026-11", "-o", path)
+    assert pl.read_parquet(path)["cost"].to_list() == [1.5]
+    assert "1 calls hold usage" in run("export", "--month", "2026-11", "--format", "focus")
+    assert f"{project.id},gpt-6.1-sol,1.5," in run("export", "--all-projects", "--month", "2026-11")
+
+
+def test_a_download_that_breaks_off_leaves_the_old_file(run, tmp_path):
+    def answer_half(listener):
+        with listener.accept()[0] as connection:
+            connection.recv(65536)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\ncost\n1\n")
+
+    path = tmp_path / "costs.csv"
+    path.write_text("old")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer_half, args=(listener,), daemon=True).start()
+        with pytest.raises(CommandError, match="broke off"):
+            run("export", "-o", path, "--url", f"http://127.0.0.1:{listener.getsockname()[1]}")
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_budgets_are_set_listed_and_removed(project, run):
+    project.send(paid("2", datetime.now(UTC), annotations={"team": "a=b"}))
+    budget_id = run("budgets", "set", "sales", "--amount", "5", "--annotation", "team=a=b").strip()
+    assert run("budgets", "list").splitlines()[1].split()[:8] == [
+        *("sales", budget_id, "annotation:team", "a=b", "month", "5", "2", "3")
+    ]
+    run("budgets", "remove", budget_id)
+    assert "no budgets" in run("budgets", "list")
+
+
+def test_list_prices_are_refreshed_from_a_file(own_service, tmp_path):
+    project, path = own_service.project(), tmp_path / "list.json"
+    path.write_text(json.dumps(published({"input_mtok": 2})))
+    commands(project)("prices", "refresh", path)
+    project.send(call())
+    assert project.report("cost")["totals"]["cost"] == "2"
