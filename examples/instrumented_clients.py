@@ -1,6 +1,6 @@
 """Instrumented clients and a decorated tool, with nothing recorded by hand.
 
-    METERLINE_URL=http://127.0.0.1:8000 METERLINE_TOKEN=... \
+    METERLINE_URL=http://127.0.0.1:8400 METERLINE_TOKEN=... \
         python examples/instrumented_clients.py [PROJECT]
 
 Both clients call a local stand-in. Drop `base_url` and `api_key` to call the providers.

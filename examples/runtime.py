@@ -1,6 +1,6 @@
 """A small agent runtime: a Python tool from configuration, a model call and a guardrail.
 
-    METERLINE_URL=http://127.0.0.1:8000 METERLINE_TOKEN=... python examples/runtime.py [PROJECT]
+    METERLINE_URL=http://127.0.0.1:8400 METERLINE_TOKEN=... python examples/runtime.py [PROJECT]
 
 It calls OpenAI if OPENAI_API_KEY is set, and a local stand-in otherwise.
 """

@@ -263,6 +263,7 @@ ERRORS = [
     lambda marker: type(marker, (Exception,), {"__getattr__": lambda self, name: marker})(),
     lambda marker: not_found(openai, marker),
     lambda marker: not_found(anthropic, marker),
+    lambda marker: eval("type(name, (KeyError,), {})()", {"name": marker}),
     _class_from_exec,
     _renamed,
     _in_a_made_up_module,

@@ -15,7 +15,7 @@ from meterline import Exporter
 from tests.service import eventually
 
 PRELUDE = """
-import multiprocessing, os, signal, sys, time
+import multiprocessing, os, signal, sys, threading, time
 from meterline import Exporter
 
 exporter = Exporter("p")
@@ -153,6 +153,25 @@ if __name__ == "__main__":
 """
     assert run(program) == 0
     assert drain(sink) == list(range(40))
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_ends_on_a_sigterm_that_does_not_interrupt_its_wait(run, sink, method):
+    program = f"""
+def work():
+    record(0)
+    threading.Timer(0.1, signal.raise_signal, [signal.SIGTERM]).start()
+    threading.Event().wait()
+
+if __name__ == "__main__":
+    child = multiprocessing.get_context({method!r}).Process(target=work)
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == -signal.SIGTERM
+"""
+    assert run(program) == 0
+    assert arrived(sink) == [0]
 
 
 def test_processes_share_a_spool(run, sink):

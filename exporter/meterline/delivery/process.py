@@ -1,6 +1,7 @@
 """Keeps every exporter's events through what happens to a process: fork, exit and SIGTERM."""
 
 import atexit
+import multiprocessing
 import multiprocessing.util
 import os
 import signal
@@ -9,6 +10,8 @@ import weakref
 from concurrent.futures import wait
 from types import FrameType
 from typing import TYPE_CHECKING
+
+from meterline.delivery.signals import Reminder
 
 if TYPE_CHECKING:
     from meterline.delivery.pipeline import Delivery
@@ -27,6 +30,10 @@ def watch(delivery: "Delivery") -> None:
     _watched.add(weakref.ref(delivery, _watched.discard))
     if _in_main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _on_sigterm)
+        # A spawned child imports the main module before it knows its parent.
+        starting = getattr(multiprocessing.current_process(), "_inheriting", False)
+        if starting or multiprocessing.parent_process():
+            _reminder.start()
 
 
 def is_exiting() -> bool:
@@ -86,14 +93,26 @@ def _on_fork() -> None:
     _exiting = _main_thread_closing = _termination_waits = False
     for delivery in _deliveries():
         delivery.reset()
+    _reminder.after_fork_in_child()
 
 
-def _watch_multiprocessing_exit(_: object = None) -> None:
+def _watch_multiprocessing_exit() -> None:
     """Its children skip `atexit`, and forget their finalizers as they start."""
     multiprocessing.util.Finalize(None, _on_exit, exitpriority=-100)
 
 
+def _on_multiprocessing_fork(_: object) -> None:
+    _watch_multiprocessing_exit()
+    _reminder.start()
+
+
+_reminder = Reminder(
+    lambda: signal.getsignal(signal.SIGTERM) is _on_sigterm and not _main_thread_closing
+)
+
 atexit.register(_on_exit)
-os.register_at_fork(after_in_child=_on_fork)
-multiprocessing.util.register_after_fork(_on_exit, _watch_multiprocessing_exit)
+os.register_at_fork(
+    before=_reminder.before_fork, after_in_parent=_reminder.after_fork, after_in_child=_on_fork
+)
+multiprocessing.util.register_after_fork(_on_exit, _on_multiprocessing_fork)
 _watch_multiprocessing_exit()

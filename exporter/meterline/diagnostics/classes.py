@@ -50,6 +50,12 @@ def reported_class_name(name: str, text: str | None) -> str:
     return UNRECOGNISED
 
 
+def module_of(cls: type) -> str:
+    """A class that was made by code compiled from a string may have none."""
+    name = getattr(cls, "__module__", None)
+    return name if isinstance(name, str) else ""
+
+
 def _subclasses(cls: type) -> Iterator[type]:
     subclass: type
     for subclass in type.__subclasses__(cls):
@@ -58,7 +64,7 @@ def _subclasses(cls: type) -> Iterator[type]:
 
 
 def _in_module(cls: type, name: str) -> bool:
-    module_name = cls.__module__
+    module_name = module_of(cls)
     namespace = getattr(sys.modules.get(module_name), "__dict__", {})
     path = namespace.get("__file__") or ""
     if namespace.get(name) is cls and (

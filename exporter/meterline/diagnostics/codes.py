@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from meterline.diagnostics.classes import module_of
 from meterline.error_codes import ERROR_CODES
 
 
@@ -16,7 +17,7 @@ def known_status(value: object) -> int | None:
 
 def code_and_status(error: BaseException) -> tuple[str | None, int | None]:
     """The most specific documented code, and the HTTP status."""
-    if type(error).__module__ == "builtins" and not error.__dict__:
+    if module_of(type(error)) == "builtins" and not error.__dict__:
         return None, None
     return _error_code(error), _http_status(error)
 
@@ -26,7 +27,7 @@ def _error_code(error: BaseException) -> str | None:
     for attribute in ("error_code", "code", "type", "status"):
         if code := known_code(_read(error, attribute)):
             return code
-    if type(error).__module__.startswith("grpc."):
+    if module_of(type(error)).startswith("grpc."):
         status = _read(error, "code")
         return known_code(_read(status(), "name")) if callable(status) else None
     return known_code(_read(error, "response", "Error", "Code"))
