@@ -4,8 +4,8 @@ const plots = [...document.querySelectorAll("[data-chart]")];
 const TICK_WIDTH = 76;
 
 const formats = {
-  money: { tick: { tickprefix: "$", tickformat: ",~r" }, hover: "$,.2f", small: "$.2~r" },
-  count: { tick: { tickformat: "~s" }, hover: ",", small: "," },
+  money: { tick: { tickprefix: "$", tickformat: ",~f" }, hover: "$,.2f", small: "$.2~r" },
+  count: { tick: { exponentformat: "B" }, hover: ",", small: "," },
 };
 
 // Plotly reads some markup in a name.

@@ -41,6 +41,8 @@ for (const type of ["click", "focusin"]) {
   });
 }
 
+on("click", ".menu [data-download]", (link) => (link.closest(".menu").open = false));
+
 on("keydown", ".menu[open]", (menu, { key }) => {
   if (key !== "Escape") return;
   menu.open = false;

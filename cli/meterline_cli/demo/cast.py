@@ -42,12 +42,12 @@ def quote_total(order, prices):
 """
 
 
-def any_participant(rng: random.Random) -> tuple[str | None, bool]:
-    """A name, and whether the participant is anonymous."""
+def any_participant(rng: random.Random, agent: Agent) -> tuple[str | None, bool]:
+    """A name, and whether the participant is anonymous. Each agent has its own regulars."""
     roll = rng.random()
     if roll < 0.1:
-        return None, roll < 0.07
-    return USERS[int(len(USERS) * rng.random() ** 2.5)], False
+        return None, roll < 0.06
+    return USERS[int(len(USERS) * rng.random() ** 2.5) - 5 * AGENTS.index(agent)], False
 
 
 def any_usage(rng: random.Random, agent: Agent, *, first: bool) -> dict[str, int]:

@@ -64,7 +64,7 @@ def _hour(hour: int, began: int) -> Iterator[tuple[int, Event]]:
 def _session(
     rng: random.Random, agent: Agent, at: int, day: float, trouble: int
 ) -> Iterator[tuple[int, Event]]:
-    name, anonymous = any_participant(rng)
+    name, anonymous = any_participant(rng, agent)
     who: Event = {"participant_name": name, "anonymous": anonymous, "room": agent.room}
     model, team = {"provider": agent.provider, "model": agent.model}, {"team": agent.team}
     minutes = set()

@@ -43,7 +43,7 @@ class LiveAgents:
 
     def _converse(self, agent: Agent) -> None:
         rng = self._rng
-        name, anonymous = any_participant(rng)
+        name, anonymous = any_participant(rng, agent)
         with self._exporter.session(
             agent.id, agent.name, agent_version="live", room=agent.room
         ) as session:

@@ -21,9 +21,12 @@ class Grant:
         """`admin` implies every other scope; no other implies another."""
         return self.project in (None, project) and not self.scopes.isdisjoint({scope, "admin"})
 
-    def require(self, project: str | None, scope: Scope) -> None:
+    def require_project(self, project: str | None) -> None:
         if self.project not in (None, project):
             raise ForbiddenError("this token is for another project")
+
+    def require(self, project: str | None, scope: Scope) -> None:
+        self.require_project(project)
         if not self.allows(project, scope):
             raise ForbiddenError(f"this token lacks the {scope} scope")
 

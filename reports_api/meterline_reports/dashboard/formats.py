@@ -16,7 +16,7 @@ def money(amount: Number) -> str:
     """In cents, but an amount below one cent keeps two digits: it must not look free."""
     value = Decimal(amount)
     size = value.copy_abs()
-    step = Decimal(1).scaleb(size.adjusted() - 1) if 0 < size < _CENT else _CENT
+    step = Decimal(1).scaleb(max(size.adjusted() - 1, -12)) if 0 < size < _CENT else _CENT
     return f"{'-' * (value < 0)}${size.quantize(step, context=_ROUNDING):,f}"
 
 

@@ -1,6 +1,6 @@
 """The range that a page shows, and the one before it to compare with."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, Self
 
@@ -50,8 +50,10 @@ class Period:
     def rolling(cls, name: Range, now: datetime) -> Self:
         """So many times 24 hours, of which this is the last."""
         hour = now.replace(minute=0, second=0, microsecond=0).astimezone(UTC)
-        start = hour + timedelta(hours=1) - _days(name)
-        return cls._shifted(start.astimezone(now.tzinfo), now, _days(name))
+        in_utc = cls._shifted(
+            hour + timedelta(hours=1) - _days(name), now.astimezone(UTC), _days(name)
+        )
+        return cls(*(moment.astimezone(now.tzinfo) for moment in astuple(in_utc)))
 
     @classmethod
     def between(cls, first: date, last: date, now: datetime) -> Self:

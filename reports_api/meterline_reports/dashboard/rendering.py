@@ -79,12 +79,15 @@ def _invalid(error: ValidationError) -> RefusalError:
 
 
 def _refuse(request: Request, refusal: RefusalError) -> Response:
+    is_page = request.method == "GET"
+    wanted = f"{request.url.path}?{request.url.query}".removesuffix("?") if is_page else "/"
+    sign_in = "/sign-in" if wanted == "/" else f"/sign-in?{urlencode({'next': wanted})}"
     if isinstance(refusal, UnauthorizedError):
-        wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
-        returns = request.method == "GET" and wanted != "/"
-        return redirect(f"/sign-in?{urlencode({'next': wanted})}" if returns else "/sign-in")
+        return redirect(sign_in)
     view = getattr(request.state, "view", None)
-    return render("error", refusal.status, view=view, refusal=refusal)
+    return render(
+        "error", refusal.status, view=view, refusal=refusal, is_page=is_page, sign_in=sign_in
+    )
 
 
 def page_router() -> APIRouter:

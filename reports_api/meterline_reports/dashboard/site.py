@@ -2,10 +2,11 @@
 
 from fastapi import FastAPI
 
-from meterline_reports.dashboard import assets
+from meterline_reports.dashboard import assets, exports
 from meterline_reports.dashboard.pages import (
     active,
     budgets,
+    calls,
     failures,
     overview,
     prices,
@@ -16,5 +17,6 @@ from meterline_reports.dashboard.pages import (
 
 
 def add_dashboard(app: FastAPI) -> None:
-    for part in (assets, sign_in, overview, spending, active, failures, budgets, prices, tokens):
+    pages = (sign_in, overview, spending, calls, active, failures, budgets, prices, tokens)
+    for part in (assets, exports, *pages):
         app.include_router(part.router)

@@ -51,6 +51,7 @@ class View:
         self.parameters = {**request.query_params, "project": self.project}
         self.now = from_ms(now_ms() + 1).astimezone(self.zone)
         self._asked, self._days = range_, (start, end)
+        # For the page that a refusal gets.
         request.state.view = self
         self.offer_ranges(RANGES, "30d", Period.named)
 
@@ -59,14 +60,13 @@ class View:
     ) -> None:
         self.ranges = {name: RANGES[name] for name in ranges}
         self.range: Range | None = self._asked if self._asked in self.ranges else default
-        match self._days:
-            case None, None:
-                self.period = period(self.range or default, self.now)
-            case date() as first, last:
-                self.range = None
-                self.period = Period.between(first, last or self.now.date(), self.now)
-            case _:
-                raise RefusalError("start: give the first day too")
+        self.period = period(self.range or default, self.now)
+        first, last = self._days
+        if first:
+            self.range = None
+            self.period = Period.between(first, last or self.now.date(), self.now)
+        elif last:
+            raise RefusalError("start: give the first day too")
 
     def can(self, scope: Scope) -> bool:
         return self.grant.allows(self.project, scope)
@@ -96,9 +96,9 @@ class View:
         """Another page, of the same project, range and time zone."""
         return _url(path, {name: self.parameters.get(name) for name in _KEPT} | parameters)
 
-    def here(self, path: str | None = None, **changes: Any) -> str:
+    def here(self, **changes: Any) -> str:
         """This page with its filters, from the first row. None takes a parameter away."""
-        return _url(path or self.path, self.parameters | {"page": None} | changes)
+        return _url(self.path, self.parameters | {"page": None} | changes)
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.zone)

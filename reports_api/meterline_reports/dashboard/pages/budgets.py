@@ -9,7 +9,13 @@ from meterline_reports.dashboard.rendering import page_router, redirect, render
 from meterline_reports.dashboard.tables import PageNumber, one_page
 from meterline_reports.dashboard.view import Viewing
 from meterline_reports.dashboard.viewer import OWN_FORM
-from meterline_reports.finance.budgets.definitions import BudgetRequest, remove_budget, set_budget
+from meterline_reports.errors import ConflictError
+from meterline_reports.finance.budgets.definitions import (
+    BudgetRequest,
+    read_budgets,
+    remove_budget,
+    set_budget,
+)
 from meterline_reports.finance.budgets.status import budget_statuses
 from meterline_reports.usage.dimensions import ANNOTATION_PREFIX
 from meterline_store.clock import to_ms
@@ -39,10 +45,13 @@ def save_budget(
     key: _Text = "",
     value: _Text = "",
     thresholds: _Text = "",
+    id: _Text = "",
 ) -> Response:
     view.require("pricing")
+    if any(b.name == name and b.id != id for b in read_budgets(view.store, view.project)):
+        raise ConflictError("another budget has this name")
     terms = {
-        "name": name.strip(),
+        "name": name,
         "amount": amount,
         "period": period,
         "tz": zone,

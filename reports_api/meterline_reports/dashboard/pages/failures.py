@@ -7,6 +7,7 @@ from fastapi import Depends, Form, Query, Response
 
 from meterline.vocabulary import Category, Outcome
 from meterline_reports.dashboard.charts import hourly_chart
+from meterline_reports.dashboard.exports import AsCsv, page_as_csv
 from meterline_reports.dashboard.formats import words
 from meterline_reports.dashboard.periods import Period
 from meterline_reports.dashboard.rendering import page_router, redirect, render
@@ -34,6 +35,12 @@ _TABS: dict[Tab, list[State]] = {
 }
 _WORST_FIRST = ("failed", "passed_on_error", "rejected", "retry", "recovered")
 _COLORS = {outcome: outcome for outcome in _WORST_FIRST}
+_CLASSIFICATION = "fingerprint category operation error_class error_code http_status frames"
+_ISSUE_FIELDS = f"{_CLASSIFICATION} state count outcomes first_seen last_seen agents"
+_EVENT_FIELDS = (
+    "timestamp event_id session_id outcome agent_id agent_name agent_version provider model "
+    f"{_CLASSIFICATION} guardrail"
+)
 
 router = page_router()
 
@@ -69,9 +76,13 @@ StreamQuery = Annotated[FailuresQuery, Depends(_stream_query)]
 
 
 @router.get("/failures")
-def stream(view: OnCall, query: StreamQuery, page: PageNumber = 1) -> Response:
+def stream(
+    view: OnCall, query: StreamQuery, page: PageNumber = 1, as_csv: AsCsv = None
+) -> Response:
     query.offset = (page - 1) * PAGE
     found = FailuresReport(view.store, view.project, query).page()
+    if as_csv:
+        return page_as_csv(view, "issues", _ISSUE_FIELDS, found.issues)
     calls = None
     if query.agent:
         asked = AgentQuery(agent=query.agent, **view.window)
@@ -94,18 +105,27 @@ def stream(view: OnCall, query: StreamQuery, page: PageNumber = 1) -> Response:
 
 @router.get("/failures/session")
 def session(
-    view: OnCall, session: Annotated[str, Query(min_length=1)], page: PageNumber = 1
+    view: OnCall,
+    session: Annotated[str, Query(min_length=1)],
+    page: PageNumber = 1,
+    as_csv: AsCsv = None,
 ) -> Response:
     query = SessionQuery(session=session, offset=(page - 1) * PAGE, **view.window)
     found = session_context(view.store, view.project, query)
+    if as_csv:
+        return page_as_csv(view, "occurrences", _EVENT_FIELDS, found.events)
     table = Table(found.events, page, found.has_more, PAGE)
     return render("session", view=view, session=session, table=table)
 
 
 @router.get("/failures/{fingerprint}")
-def issue(fingerprint: Fingerprint, view: OnCall, page: PageNumber = 1) -> Response:
+def issue(
+    fingerprint: Fingerprint, view: OnCall, page: PageNumber = 1, as_csv: AsCsv = None
+) -> Response:
     query = FailuresQuery(fingerprint=fingerprint, offset=(page - 1) * PAGE, **view.window)
     found = FailuresReport(view.store, view.project, query).page()
+    if as_csv:
+        return page_as_csv(view, "occurrences", _EVENT_FIELDS, found.events)
     context = issue_context(view.store, view.project, fingerprint, WindowQuery(**view.window))
     seen = {name: name for name in _WORST_FIRST if dict(context.issue["outcomes"])[name]}
     return render(

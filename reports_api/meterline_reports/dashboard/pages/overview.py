@@ -21,8 +21,7 @@ router = page_router()
 
 @router.get("/")
 def overview(request: Request, view: Viewing) -> Response:
-    if view.grant.project not in (None, view.project):
-        view.require("usage")
+    view.grant.require_project(view.project)
     lens = COST if view.can("billing") else USAGE if view.can("usage") else None
     if lens is None or not any(map(view.sightings.latest_event, get_args(EventKind))):
         return render("welcome", view=view, url=str(request.base_url).rstrip("/"), may_see=lens)

@@ -1,7 +1,7 @@
 """Cost and LLM usage: by agent, and one agent's by provider, model and usage type."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import Response
 
@@ -9,9 +9,8 @@ from meterline_pricing.usage_types import is_tokens
 from meterline_reports.dashboard.charts import Chart, usage_chart
 from meterline_reports.dashboard.formats import words
 from meterline_reports.dashboard.rendering import page_router, render
-from meterline_reports.dashboard.tables import AnyRow, Order, PageNumber, Table, paging, sorted_page
+from meterline_reports.dashboard.tables import AnyRow, Order, PageNumber, sorted_page
 from meterline_reports.dashboard.view import View, Viewing
-from meterline_reports.finance.calls import CallsQuery, read_calls
 from meterline_reports.finance.savings import read_savings
 from meterline_reports.usage.catalog import REPORTS, ReportName
 from meterline_reports.usage.filters import UsageFilters
@@ -64,24 +63,6 @@ def savings(view: Viewing, agent: str = "") -> Response:
     view.require("billing")
     found = read_savings(view.store, view.project, UsageFilters(agent=agent, **view.window))
     return render("parts/savings", view=view, agent=agent, savings=found.totals)
-
-
-@router.get("/calls")
-def calls(
-    view: Viewing,
-    agent: str = "",
-    provider: str = "",
-    model: str = "",
-    usage_type: str = "",
-    order: Literal["cost", "time"] = "time",
-    page: PageNumber = 1,
-) -> Response:
-    view.require("billing")
-    filters = {"provider": provider, "model": model, "usage_type": usage_type}
-    query = CallsQuery(agent=agent, order=order, **view.window | filters | paging(page))
-    found = read_calls(view.store, view.project, query)
-    table = Table(found.calls, page, found.has_more)
-    return render("calls", view=view, agent=agent, filters=filters, order=order, table=table)
 
 
 def by_agent(view: View, lens: Lens) -> dict[str, Any]:
