@@ -56,6 +56,11 @@ CREATE TABLE IF NOT EXISTS failure_rollups
     provider LowCardinality(String),
     model LowCardinality(String),
     failures UInt64 CODEC(T64, LZ4),
+    failed UInt64 CODEC(T64, LZ4),
+    retry UInt64 CODEC(T64, LZ4),
+    rejected UInt64 CODEC(T64, LZ4),
+    recovered UInt64 CODEC(T64, LZ4),
+    passed_on_error UInt64 CODEC(T64, LZ4),
     -- Milliseconds since 1970.
     first_seen Int64 CODEC(T64, LZ4),
     last_seen Int64 CODEC(T64, LZ4)

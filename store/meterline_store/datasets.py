@@ -6,8 +6,9 @@ once and reads whichever mix of the two is current.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import get_args
 
-from meterline.vocabulary import EventKind
+from meterline.vocabulary import EventKind, Outcome
 from meterline_store.clock import DAY, HOUR, QUARTER
 
 FAILURE_RETENTION = 90 * DAY
@@ -99,13 +100,18 @@ FAILURES = Dataset(
     levels=(
         Level(("category", "outcome")),
         Level(("category", "outcome", "agent_id")),
-        Level(("category", "outcome", "fingerprint")),
+        # Without the outcome, which is among the measures too, an issue is one row of a build.
+        Level(("category", "fingerprint")),
         Level(
             ("category", "outcome", "fingerprint", "agent_id", "agent_version", "provider", "model")
         ),
     ),
     measures={
         "failures": Measure("toUInt64(1)", "sum(failures)"),
+        **{
+            outcome: Measure(f"toUInt64(outcome = '{outcome}')", f"sum({outcome})")
+            for outcome in get_args(Outcome)
+        },
         "first_seen": Measure("toUnixTimestamp64Milli(timestamp)", "min(first_seen)"),
         "last_seen": Measure("toUnixTimestamp64Milli(timestamp)", "max(last_seen)"),
     },

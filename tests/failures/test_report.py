@@ -217,7 +217,7 @@ def test_reading_needs_the_usage_scope_in_the_project(service, project):
 
 
 def test_the_failures_ddl_stands_alone_and_applies_twice(empty_store):
-    for statement in 2 * statements("add_managed_agent_failures.sql"):
+    for statement in 2 * statements("add_managed_agent_failures.sql", "Atomic"):
         empty_store.execute(statement)
     now = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
     empty_store.insert("managed_agent_failures", [{"timestamp": now, "fingerprint": 7}])

@@ -14,7 +14,6 @@ from meterline_reports.failures.tallies import tallies
 from meterline_reports.windows import WindowQuery
 from meterline_store.clock import from_ms
 from meterline_store.connection import Row, Store
-from meterline_store.datasets import FAILURES
 
 MOST_SHARES = 100
 MOST_RELATED = 20
@@ -67,7 +66,8 @@ def issue_context(store: Store, project: str, fingerprint: str, query: WindowQue
     now, steps = selection.now, selection.steps()
     issue = find_issue(store, project, fingerprint, now)
     family = [issue, *related_issues(store, issue, MOST_RELATED, now)]
-    counted = tallies(selection, [each.fingerprint for each in family])
+    selection.keep("fingerprint", [each.fingerprint for each in family])
+    counted = tallies(selection)
     shown: list[CountedIssue] = []
     for each in family:
         tally = counted.get(each.fingerprint)
@@ -94,7 +94,8 @@ def version_shares(selection: Selection) -> list[VersionShare]:
 
 
 def _shares(selection: Selection, *dimensions: str) -> list[Row]:
-    source, columns = selection.facts(dimensions, FAILURES.measures), ", ".join(dimensions)
+    source = selection.facts(dimensions, ["failures", "first_seen", "last_seen"])
+    columns = ", ".join(dimensions)
     rows = selection.store.rows(
         f"""
         SELECT {columns}, sum(failures) AS count, min(first_seen) AS first, max(last_seen) AS last

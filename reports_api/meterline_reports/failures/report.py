@@ -1,7 +1,10 @@
 """Runs the failures report: issues, hourly trends and the latest events."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
 from meterline_reports.completeness import read_completeness
-from meterline_reports.failures.issues import changed_states, issues_by_fingerprint
+from meterline_reports.failures.issues import IssueRecord, changed_states, issues_by_fingerprint
 from meterline_reports.failures.models import (
     OUTCOMES,
     PAGE,
@@ -10,25 +13,15 @@ from meterline_reports.failures.models import (
     FailuresQuery,
     Issue,
     Occurrence,
-    Sort,
     Trend,
 )
 from meterline_reports.failures.selection import Selection, hourly_window
 from meterline_reports.failures.states import State
-from meterline_reports.failures.tallies import tallies
+from meterline_reports.failures.tallies import Tally, tallies
 from meterline_store.clock import from_ms
 from meterline_store.connection import Store
 
 MOST_AFFECTED = 10
-
-_RANKINGS: dict[Sort, str] = {
-    "count": "SELECT fingerprint, sum(failures) AS rank FROM {facts} GROUP BY fingerprint",
-    "latest": "SELECT fingerprint, max(last_seen) AS rank FROM {facts} GROUP BY fingerprint",
-    "newest": """
-        SELECT fingerprint, min(first_ever) AS rank FROM failure_issues
-        WHERE project_id = {{project:String}} AND fingerprint IN (SELECT fingerprint FROM {facts})
-        GROUP BY fingerprint""",
-}
 
 
 class FailuresReport:
@@ -52,18 +45,34 @@ class FailuresReport:
     def page(self) -> FailuresPage:
         query, selection = self._query, self._selection
         issue_offset, event_offset = (0, query.offset) if query.fingerprint else (query.offset, 0)
-        ranked = self._ranked(issue_offset)
-        trends = selection.hourly()
-        events = self._events(trends, event_offset)
+        # Each query is too short for ClickHouse to spread over cores, so they run side by side.
+        with ThreadPoolExecutor(1) as aside:
+            timeline = aside.submit(self._timeline, event_offset)
+            completeness = aside.submit(
+                read_completeness,
+                self._store,
+                self._project,
+                "failure",
+                self.window,
+                selection.sightings,
+            )
+            ranked = tallies(selection, query.sort, issue_offset)
+            listed = dict(islice(ranked.items(), PAGE))
+            known = aside.submit(issues_by_fingerprint, self._store, self._project, listed)
+            affected = self._affected(list(listed))
+        trends, events = timeline.result()
         return FailuresPage.model_construct(
-            issues=self._issues(ranked[:PAGE]) if ranked else [],
-            trends=list(trends.values()),
+            issues=[
+                self._issue(issue, tally, *affected.get(fingerprint, ([], 0)))
+                for fingerprint, tally in listed.items()
+                # An issue is recorded a moment after its first event.
+                if (issue := known.result().get(fingerprint))
+            ],
+            trends=trends,
             trend_starts=[self.window.local(at) for at in selection.steps()],
             events=events[:PAGE],
             has_more=len(events if query.fingerprint else ranked) > PAGE,
-            completeness=read_completeness(
-                self._store, self._project, "failure", self.window, selection.sightings
-            ),
+            completeness=completeness.result(),
         )
 
     def _keep_states(self, wanted: list[State]) -> None:
@@ -73,38 +82,19 @@ class FailuresReport:
         listed = [issue for issue, state in states.items() if (state in wanted) != others]
         self._selection.keep("fingerprint", listed, others=others)
 
-    def _ranked(self, offset: int) -> list[int]:
-        source = self._selection.facts({"fingerprint"}, ["failures", "last_seen"])
-        rows = self._store.rows(
-            f"""
-            {_RANKINGS[self._query.sort].format(facts=source.sql)}
-            ORDER BY rank DESC, fingerprint LIMIT {offset}, {PAGE + 1}
-            """,
-            source.parameters,
-        )
-        return [row["fingerprint"] for row in rows]
-
-    def _issues(self, fingerprints: list[int]) -> list[Issue]:
-        known = issues_by_fingerprint(self._store, self._project, fingerprints)
-        counted = tallies(self._selection, fingerprints)
-        affected = self._affected(fingerprints)
-        issues: list[Issue] = []
-        # An issue is recorded a moment after its first event; until then it is left out.
-        for fingerprint in (each for each in fingerprints if each in known and each in counted):
-            tally, (agents, agent_count) = counted[fingerprint], affected.get(fingerprint, ([], 0))
-            issues.append(
-                {
-                    **known[fingerprint].shown(self._selection.now),
-                    "count": sum(tally.trend),
-                    "outcomes": tally.outcomes,
-                    "first_seen": from_ms(tally.first_seen),
-                    "last_seen": from_ms(tally.last_seen),
-                    "agents": agents,
-                    "agent_count": agent_count,
-                    "trend": tally.trend,
-                }
-            )
-        return issues
+    def _issue(
+        self, record: IssueRecord, tally: Tally, agents: list[AffectedAgent], agent_count: int
+    ) -> Issue:
+        return {
+            **record.shown(self._selection.now),
+            "count": sum(tally.trend),
+            "outcomes": tally.outcomes,
+            "first_seen": from_ms(tally.first_seen),
+            "last_seen": from_ms(tally.last_seen),
+            "agents": agents,
+            "agent_count": agent_count,
+            "trend": tally.trend,
+        }
 
     def _affected(self, fingerprints: list[int]) -> dict[int, tuple[list[AffectedAgent], int]]:
         """For each issue, the most affected agents and how many there are in all."""
@@ -134,10 +124,12 @@ class FailuresReport:
             for row in rows
         }
 
-    def _events(self, trends: dict[int, Trend], offset: int) -> list[Occurrence]:
-        """The trends say how far back this page can reach, so only those hours are read."""
+    def _timeline(self, offset: int) -> tuple[list[Trend], list[Occurrence]]:
+        """The trends say how far back a page of events reaches, so only those hours are read."""
+        trends = self._selection.hourly()
         wanted, since = offset + PAGE + 1, self.window.end
         for at, trend in reversed(trends.items()):
             if wanted > 0 and (count := sum(trend[name] for name in OUTCOMES)):
                 wanted, since = wanted - count, at
-        return self._selection.occurrences(offset, newest_first=True, since=since)
+        events = self._selection.occurrences(offset, newest_first=True, since=since)
+        return list(trends.values()), events

@@ -16,7 +16,7 @@ from meterline_store.rollups.facts import Facts, Subquery
 
 DEFAULT_LENGTH = 7 * DAY
 MAX_DAYS = 31
-BY_OUTCOME = ", ".join(f"sumIf(failures, outcome = '{name}') AS {name}" for name in OUTCOMES)
+BY_OUTCOME = ", ".join(f"sum({name}) AS all_{name}" for name in OUTCOMES)
 
 _MOST_STEPS = 48
 _MOST_BOUND = 5000
@@ -76,7 +76,7 @@ class Selection:
     def hourly(self) -> dict[int, Trend]:
         """Every hour of the window, by its start."""
         hours = self.window.period_starts("hour") if self.window.start < self.window.end else []
-        source = self.facts({"outcome"}, ["failures"], hours)
+        source = self.facts((), OUTCOMES, hours)
         starts, *counts = self.store.columns(
             f"""
             SELECT roundDown(toInt64(moment), {{hours:Array(Int64)}}) AS hour, {BY_OUTCOME}
