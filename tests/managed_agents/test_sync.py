@@ -120,6 +120,16 @@ def test_what_was_not_delivered_is_read_again(project, api, monkeypatch):
     assert quantities(project)["input_tokens"] == 1000
 
 
+def test_a_session_that_was_refused_is_read_again(project, service, api, monkeypatch):
+    api.sessions = sessions(1)
+    with monkeypatch.context() as patch:
+        patch.setenv("METERLINE_TOKEN", service.project().token("ingest"))
+        with pytest.raises(CommandError, match="unreadable or refused: 1"):
+            sync()
+    assert sync() == "Sessions: 1 read, 0 unchanged.\n"
+    assert quantities(project)["input_tokens"] == 1000
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [

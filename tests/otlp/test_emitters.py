@@ -112,12 +112,14 @@ def test_one_call_costs_the_same_however_it_is_recorded(service, project, api, c
 
 
 def test_the_exporter_beside_the_sdks_tracing_bills_once(project, api, client):
-    api.replies = [reply(), reply()]
+    api.replies = [reply(), reply(), reply()]
     with exporter_for(project) as exporter, exporter.session("a1") as session:
         session.turn().record_response(client.messages.create(**ASK), provider="anthropic")
+        with session.turn():
+            exporter.instrument(client.copy(), provider="anthropic").messages.create(**ASK)
         assert exporter.flush(30)
     client.messages.create(**ASK)
-    assert by_agent(project) == {"a1": (1, TOKENS), "checkout": (1, TOKENS)}
+    assert by_agent(project) == {"a1": (2, 2 * TOKENS), "checkout": (1, TOKENS)}
 
 
 def test_a_stream_with_one_hour_cache_writes(project, api, client):

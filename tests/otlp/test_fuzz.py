@@ -115,6 +115,7 @@ def json_spans(count):
         (PROTOBUF, lambda: nested_arrays(2000), 400, "not OTLP"),
         (PROTOBUF, lambda: b"\x7b" * 500_000, 400, "not OTLP"),
         (PROTOBUF, lambda: field(1, field(2, b"\x12\0" * (MAX_SPANS + 1))), 413, "100,000 spans"),
+        (PROTOBUF, lambda: b"\x0a\0" * (MAX_SPANS + 1), 413, "100,000 resources"),
         (PROTOBUF, lambda: in_a_span(b"\x4a\0" * MAX_VALUES), 413, "4,000,000 values"),
         (PROTOBUF, lambda: in_a_span(b"\xca\0\0" * MAX_VALUES), 413, "4,000,000 values"),
     ],

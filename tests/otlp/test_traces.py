@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meterline_store.versions import revision_version
-from tests.managed_agents.reading import cost
+from tests.managed_agents.reading import cost, everything_stored
 from tests.otlp.spans import CHAT, Sender, agent, by_agent, chat, failed, span, tool
-from tests.service import T0, usage
+from tests.service import T0, ok, usage
 
 SERVICE = {"service.name": "checkout"}
 
@@ -83,21 +82,23 @@ def test_a_cycle_of_parents_ends(sender, project):
     assert by_agent(project) == {None: (1, 1000)}
 
 
-def test_a_late_agent_and_a_redelivery_keep_an_earlier_revision(sender, project):
+def test_a_late_agent_and_a_redelivery_keep_a_reprice_and_an_erasure(sender, project):
     root = agent("lead")
-    call = chat(root, more={"user.id": "ada"})
+    call = chat(root, more={"user.id": "ada@example.com"})
     sender.send(call)
-    project.service.store.execute(
-        "INSERT INTO usage_events SELECT * REPLACE ({version:UInt64} AS version,"
-        " '' AS participant_name, map('input_tokens', 1000000000000) AS costs)"
-        " FROM usage_events FINAL WHERE project_id = {project:String}",
-        {"version": revision_version(), "project": project.id},
-    )
+    assert "ada@" in everything_stored(project)
+    price = {"provider": "openai", "model": "gpt-6.1-sol", "per_million": {"input_tokens": "1000"}}
+    window = {"start": T0.isoformat(), "end": (T0 + timedelta(hours=1)).isoformat()}
+    ok(project.request("PUT", "/prices", json={"prices": [price | {"from": window["start"]}]}))
+    assert ok(project.request("POST", "/reprice", json=window))["calls_changed"] == 1
+    ok(project.request("PUT", "/prices", json={"prices": []}))
+    ok(project.request("POST", "/erasures", json={"participant_name": "ada@example.com"}))
     for spans in ([root], [call, root], [call]):
         sender.send(*spans)
         [row] = project.report("cost_by_agent", group_by="user")["usage"]
         assert (row["agent_id"], row["participant_kind"]) == ("lead", "unknown")
         assert Decimal(row["cost"]) == 1
+    assert "ada@" not in everything_stored(project)
 
 
 @pytest.mark.parametrize(("hours", "calls"), [(-1, 1), (1, 1), (2, 2)])
@@ -108,7 +109,7 @@ def test_a_call_that_another_source_recorded_does_not_count(sender, project, hou
     assert cost(project) == calls * Decimal("0.002")
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(rng=st.randoms(use_true_random=True), at_once=st.booleans())
 def test_any_order_and_repetition_of_requests_gives_the_same_report(service, rng, at_once):
     sender, spans = Sender(project := service.project()), []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 from google.protobuf.json_format import MessageToDict
@@ -14,6 +14,8 @@ from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from meterline_ingester.otlp.attributes import ALLOWED, EXCEPTION_TYPE, Facts, Span, read_facts
+
+T = TypeVar("T")
 
 MAX_SPANS = 100_000
 MAX_VALUES = 4_000_000
@@ -47,16 +49,19 @@ class Encoding:
         if len(body) > MAX_VALUES and sum(map(body.count, self._openers)) > MAX_VALUES:
             raise TooLargeError(f"a request may not hold over {MAX_VALUES:,} values")
         try:
-            spans = list(islice(self._spans(body), MAX_SPANS + 1)) if body else []
+            return _limited(self._spans(body), "spans") if body else []
         except (DecodeError, ArithmeticError, AttributeError, TypeError, ValueError):
             raise MalformedError(f"the body is not OTLP traces in {self.media_type}") from None
-        if len(spans) > MAX_SPANS:
-            raise TooLargeError(f"a request may not hold over {MAX_SPANS:,} spans")
-        return spans
+
+
+def _limited(items: Iterable[T], name: str) -> list[T]:
+    if len(some := list(islice(items, MAX_SPANS + 1))) > MAX_SPANS:
+        raise TooLargeError(f"a request may not hold over {MAX_SPANS:,} {name}")
+    return some
 
 
 def _protobuf_spans(body: bytes) -> Iterator[Span]:
-    for group in ExportTraceServiceRequest.FromString(body).resource_spans:
+    for group in _limited(ExportTraceServiceRequest.FromString(body).resource_spans, "resources"):
         resource = read_facts(_protobuf_attributes(group.resource.attributes, ALLOWED))
         for scope in group.scope_spans:
             for span in scope.spans:
@@ -86,7 +91,7 @@ def _protobuf_attributes(pairs: Iterable[KeyValue], allowed: frozenset[str]) -> 
 
 def _json_spans(body: bytes) -> Iterator[Span]:
     """Protobuf's own JSON parser would read the ids as base64, where OTLP has hex."""
-    for group in orjson.loads(body).get("resourceSpans") or ():
+    for group in _limited(orjson.loads(body).get("resourceSpans") or (), "resources"):
         resource = read_facts(_json_attributes(group.get("resource") or {}, ALLOWED))
         for scope in group.get("scopeSpans") or ():
             for span in scope.get("spans") or ():
