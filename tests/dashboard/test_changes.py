@@ -25,6 +25,7 @@ def test_an_issue_is_ignored_for_a_time_and_regresses_once_resolved(project, vis
     assert "KeyError" in engineer.read("/failures", state="ignored")
     engineer.post(issue, state="resolved")
     project.send(failure(datetime.now(UTC) + timedelta(seconds=1)))
+    project.send(*(failure(operation=f"commoner_{n // 3}") for n in range(303)))
     assert "Regressed Failed again after ada resolved it" in engineer.read(issue)
     assert "Regressed" in engineer.read("/parts/issues")
 

@@ -10,8 +10,9 @@ from meterline_reports.dashboard.pages.spending import COST, USAGE, by_agent
 from meterline_reports.dashboard.periods import Period
 from meterline_reports.dashboard.rendering import page_router, render
 from meterline_reports.dashboard.view import View, Viewing
-from meterline_reports.failures.models import FailuresQuery
+from meterline_reports.failures.models import FailuresPage, FailuresQuery
 from meterline_reports.failures.report import FailuresReport
+from meterline_reports.failures.states import State
 from meterline_reports.finance.budgets.status import budget_statuses, forecast
 from meterline_reports.finance.periods import period_at
 from meterline_store.clock import to_ms
@@ -41,9 +42,16 @@ def budgets(view: Viewing) -> Response:
 def issues(view: Viewing) -> Response:
     view.require("usage")
     week = Period.rolling("7d", view.now).start.isoformat()
-    query = FailuresQuery(start=week, tz=view.tz, state=["open", "regressed"])
-    found = FailuresReport(view.store, view.project, query).page()
-    ranked = sorted(found.issues, key=lambda issue: issue["state"] != "regressed")
+
+    def report(*states: State) -> FailuresPage:
+        query = FailuresQuery(start=week, tz=view.tz, state=list(states))
+        return FailuresReport(view.store, view.project, query).page()
+
+    found = report("open", "regressed")
+    # A regression comes first, even if it is too rare for the first page.
+    among = report("regressed") if found.has_more else found
+    ranked = [issue for issue in among.issues if issue["state"] == "regressed"]
+    ranked += [issue for issue in found.issues if issue["state"] == "open"]
     return render("parts/unresolved", view=view, issues=ranked, found=found)
 
 
