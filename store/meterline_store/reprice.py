@@ -35,11 +35,12 @@ def reprice(
 ) -> Iterator[Repricing]:
     """Works as it is iterated. Each step stands, whether or not the next one runs."""
     prices = Prices(store)
-    pricer = prices.pricers([project])[project]
     stamps = Facts(store, USAGE, project, start, end).stamps
     run = Repricing()
     for span in _steps(stamps, start, end):
         yield run
+        # Asked at each step, so that a long run does not undo a later one made with a newer book.
+        pricer = prices.pricers([project])[project]
         facts = Facts(store, USAGE, project, *span)
         before = after = _cost(store, facts)
         changed = 0

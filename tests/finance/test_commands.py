@@ -51,9 +51,14 @@ def test_from_unpriced_usage_to_a_closed_month(project, run, tmp_path):
     assert "3 per 1,000,000  book" in run("calls", *WINDOW, "--annotation", "team=sales")
     assert run("savings", *WINDOW).splitlines()[-1].split()[:2] == ["total", "4"]
 
-    assert "closed in Europe/Berlin" in run("close", "2026-11", "--tz", "Europe/Berlin")
+    assert "2026-11 is closed" in run("close", "2026-11")
     project.send(paid("0.5", NOVEMBER))
-    assert "Unattributed" in run("statement", "2026-11", "--group-by", "annotation:team")
+    table = run("statement", "2026-11", "--group-by", "annotation:team").splitlines()
+    assert [line.split()[:2] for line in table[1:4]] == [
+        ["sales", "3"],
+        ["Unattributed", "1"],
+        ["total", "4"],
+    ]
     settings = {"url": project.service.url, "token": ADMIN_TOKEN, "project": project.id}
     sent = meterline(
         *("export", "--month", "2026-11", "--tz", "Europe/Berlin", "--group-by", "annotation:team"),

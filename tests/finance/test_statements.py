@@ -1,5 +1,6 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -68,8 +69,21 @@ def test_after_closing_late_events_and_reprices_are_adjustments_in_any_grouping(
         rows = export(project, file_format, "/statements/2026-11", group_by="annotation:team")
         assert [Decimal(row["adjustment"]) for row in rows] == [-1, Decimal("0.5")]
 
-    elsewhere = statement(project, tz="UTC")
-    assert (elsewhere["closing"], elsewhere["closed_in"]) == (None, ["Europe/Berlin"])
+
+def test_a_closed_month_is_frozen_in_every_zone(project):
+    rng = random.Random(1)
+    edges = [datetime(2026, month, 1, tzinfo=UTC) for month in (10, 11, 12)]
+    times = [rng.choice(edges) + timedelta(minutes=rng.randrange(-900, 900)) for _ in range(200)]
+    project.send(*(paid(str(n), at) for n, at in enumerate(times)))
+    project.roll_up()
+    zones = ["UTC", "Pacific/Kiritimati", "Asia/Kathmandu", "America/St_Johns", "Etc/GMT+12"]
+    sent = {tz: statement(project, tz=tz)["totals"] for tz in zones}
+    ok(close(project, "2026-10"))
+    ok(close(project))
+    project.send(paid("1", OCTOBER), paid("1", NOVEMBER))
+    for tz in zones:
+        totals = statement(project, tz=tz)["totals"]
+        assert totals.items() >= (sent[tz] | {"adjustment": "1"}).items()
 
 
 def test_a_month_closes_once_and_only_after_it_ends(project):

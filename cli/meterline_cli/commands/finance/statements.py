@@ -1,7 +1,8 @@
 """meterline statement and meterline close."""
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -44,16 +45,19 @@ def statement(
     if as_json:
         print_json(answer)
         return
-    rows = [
-        {name: value for name, value in line.items() if name not in _NOT_SHOWN}
-        | ({next(iter(line)): "Unattributed"} if line["unattributed"] else {})
-        for line in answer["lines"]
-    ]
-    print_table(rows, answer["totals"], empty="No usage in this month or the one before.")
-    state = "closed" if answer["closing"] else "open"
-    notes = [f"{answer['month']} is {state} in {answer['tz']}."]
-    notes += [f"It is closed in {zone}." for zone in answer["closed_in"] if zone != answer["tz"]]
-    print_notes(notes)
+    totals = answer["totals"]
+    rows = [_row(line, totals) for line in answer["lines"]]
+    print_table(rows, totals, empty="No usage in this month or the one before.")
+    print_notes(
+        [f"{answer['month']}, {answer['tz']}: {'closed' if answer['closing'] else 'open'}."]
+    )
+
+
+def _row(line: dict[str, Any], figures: Collection[str]) -> dict[str, Any]:
+    """Labels first."""
+    names = sorted((name for name in line if name not in _NOT_SHOWN), key=lambda n: n in figures)
+    row = {name: line[name] for name in names}
+    return row | {name: "Unattributed" for name, value in row.items() if value is None}
 
 
 def close(
@@ -69,4 +73,4 @@ def close(
     client = Client(url, token, project)
     body = {"month": f"{month:%Y-%m}", "tz": tz}
     closing = client.call("POST", client.path("/closings"), json=body)
-    print(f"{closing['month']} is closed in {closing['tz']}.")
+    print(f"{closing['month']} is closed. Its statement is in {closing['tz']} by default.")

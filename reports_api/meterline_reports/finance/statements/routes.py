@@ -58,7 +58,7 @@ def get_statement(
 def post_closing(
     project: Project, request: CloseRequest, store: AppStore, caller: Caller
 ) -> Closing:
-    """Freezes a month that has ended, for every grouping of its statement. It cannot be undone."""
+    """Freezes a month that has ended, in every grouping and time zone. It cannot be undone."""
     caller.require(project, "pricing")
     return Month(store, project, request.month, request.tz).close(caller.name, now_ms())
 
@@ -66,4 +66,4 @@ def post_closing(
 @router.get("/closings")
 def get_closings(project: Project, store: AppStore, caller: Caller) -> Closings:
     caller.require(project, "billing")
-    return Closings(closings=read_closings(store, project))
+    return Closings(closings=list(read_closings(store, project).values()))

@@ -10,7 +10,15 @@ from typing_extensions import TypedDict
 from meterline_pricing.money import dollars
 from meterline_reports.errors import RefusalError
 from meterline_reports.finance.exports.table import Table
-from meterline_reports.finance.statements.closings import CURRENT, FROZEN, LABELS, Closing, Month
+from meterline_reports.finance.statements.closings import (
+    CURRENT,
+    FIGURES,
+    LABELS,
+    PREVIOUS,
+    THIS_MONTH,
+    Closing,
+    Month,
+)
 from meterline_reports.sightings import Sightings
 from meterline_reports.usage.dimensions import read_dimensions, split
 from meterline_reports.usage.models import MAX_ROWS, Labels, Money
@@ -47,7 +55,6 @@ class StatementPage(BaseModel):
     start: datetime
     end: datetime
     closing: Closing | None
-    closed_in: list[str] = Field(description="Every time zone in which this month is closed")
     lines: list[StatementLine] = Field(description="Costliest first, and unattributed last")
     totals: StatementFigures
 
@@ -63,7 +70,11 @@ class Statement:
                 raise RefusalError(f"group_by: a statement cannot be grouped by {name}")
         self._dimensions = list(dimensions.values())
         self._keys = [key for dimension in self._dimensions for key in dimension.keys]
-        self._figures = [*FROZEN, *([_ADJUSTMENT, *CURRENT] if month.closing else [])]
+        self._figures = [
+            *THIS_MONTH,
+            *PREVIOUS,
+            *([_ADJUSTMENT, *CURRENT] if month.closing else []),
+        ]
         self._sightings = Sightings(store, month.project)
 
     def page(self) -> StatementPage:
@@ -82,7 +93,6 @@ class Statement:
             start=month.window.local(month.window.start),
             end=month.window.local(month.window.end),
             closing=month.closing,
-            closed_in=month.closed_in,
             lines=self._show(rows),
             totals=self._show_figures(totals),
         )
@@ -107,13 +117,13 @@ class Statement:
         source = self._month.lines(sorted({c for d in self._dimensions for c in d.columns}))
         keys = [f"key_{place}" for place in range(len(self._keys))]
         labels = [f"{sql} AS {key}" for sql, key in zip(self._keys, keys, strict=True)]
-        figures = [f"sum(part_of_{name}) AS {name}" for name in FROZEN + CURRENT]
+        figures = [f"sum(part_of_{name}) AS {name}" for name in FIGURES]
         bound = {name: value for d in self._dimensions for name, value in d.parameters.items()}
         return Subquery(
             f"""
             SELECT {", ".join(labels + figures)}, current_cost - cost AS {_ADJUSTMENT}
             FROM {source.sql} GROUP BY {", ".join(keys)}
-            HAVING {" OR ".join(f"{name} != 0" for name in FROZEN + CURRENT)}
+            HAVING {" OR ".join(f"{name} != 0" for name in FIGURES)}
             ORDER BY key_0 = '', cost DESC, {", ".join(keys)}""",
             source.parameters | bound,
         )
