@@ -24,7 +24,7 @@ router = page_router()
 
 @dataclass(frozen=True)
 class Lens:
-    """Usage that names no agent gets a row too, so that every page has the same total."""
+    """What tells the cost pages from the usage pages."""
 
     path: str
     report: ReportName
@@ -62,11 +62,14 @@ def usage(
 def savings(view: Viewing, agent: str = "") -> Response:
     view.require("billing")
     found = read_savings(view.store, view.project, UsageFilters(agent=agent, **view.window))
-    return render("parts/savings", view=view, agent=agent, savings=found.totals)
+    return render("parts/savings", view=view, savings=found.totals)
 
 
 def by_agent(view: View, lens: Lens) -> dict[str, Any]:
-    """Each agent's figures, with those of the period before and a chart."""
+    """Each agent's figures, with those of the period before and a chart.
+
+    Usage that names no agent gets a row too, so that the rows add up to the project's total.
+    """
     found = view.usage(lens.report, group_by="agent").page()
     earlier = view.usage(lens.report, group_by="agent", **view.earlier_window).page()
     before: dict[str | None, AnyRow] = {row["agent_id"]: row for row in earlier.usage}
