@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench chaos lock
 
 demo: $(READY)
 	$(BIN)/meterline demo
@@ -17,6 +17,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: $(READY)
+	$(BIN)/python -m tests.chaos.run $(ARGS)
 
 # Needs uv.
 lock:

@@ -22,6 +22,8 @@ log = structlog.get_logger()
 _HELD_MESSAGES = 64
 _HELD_BYTES = 32 * 2**20
 _HOLD_SECONDS = 7 * 24 * 3600
+_LEASE_SECONDS = 10
+"""How soon the messages of an ingester that died go to another."""
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5
 
 
@@ -42,7 +44,10 @@ class Subscriber:
             subscription,
             self._receive,
             flow_control=pubsub_v1.types.FlowControl(
-                max_messages=_HELD_MESSAGES, max_bytes=_HELD_BYTES, max_lease_duration=_HOLD_SECONDS
+                max_messages=_HELD_MESSAGES,
+                max_bytes=_HELD_BYTES,
+                max_lease_duration=_HOLD_SECONDS,
+                max_duration_per_lease_extension=_LEASE_SECONDS,
             ),
             scheduler=ThreadScheduler(ThreadPoolExecutor(_HELD_MESSAGES, "meterline-subscriber")),
             await_callbacks_on_shutdown=True,

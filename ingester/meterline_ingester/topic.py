@@ -25,7 +25,7 @@ def create_topic_and_subscription(topic: str, subscription: str) -> list[str]:
         "message_retention_duration": _RETENTION,
         # A policy with no time to live: by default an idle subscription is deleted in 31 days.
         "expiration_policy": {},
-        "retry_policy": {"minimum_backoff": {"seconds": 10}, "maximum_backoff": {"seconds": 600}},
+        "retry_policy": {"minimum_backoff": {"seconds": 1}, "maximum_backoff": {"seconds": 60}},
     }
     with pubsub_v1.SubscriberClient() as subscriber, contextlib.suppress(AlreadyExists):
         created.append(subscriber.create_subscription(request=request).name)

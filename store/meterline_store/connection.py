@@ -48,6 +48,8 @@ _SETTINGS: dict[str, Any] = {
     "max_bytes_before_external_group_by": MAX_QUERY_BYTES // 3,
     "max_bytes_before_external_sort": MAX_QUERY_BYTES // 3,
 }
+# A table that finds the pool of merges full, as it often does at the default size, waits 10 s.
+_ENGINE_OPTIONS = {"background_pool_size": 8}
 _READ_SETTINGS = {"max_execution_time": MAX_QUERY_SECONDS}
 _TOO_LARGE = {
     159: f"it ran for more than {MAX_QUERY_SECONDS} seconds",
@@ -86,7 +88,11 @@ class Store:
         """The engine inside this process. A process can have only one folder open."""
         return cls(
             lambda: clickhouse_connect.get_client(
-                interface="chdb", path=str(folder), database=database, settings=_SETTINGS
+                interface="chdb",
+                path=str(folder),
+                database=database,
+                settings=_SETTINGS,
+                chdb_options=_ENGINE_OPTIONS,
             )
         )
 
