@@ -83,7 +83,7 @@ class _Multipliers(dict[str, tuple[int, int] | None]):
         for usage_type, quantity in usage.items():
             if ratio := self[usage_type]:
                 numerator, denominator = ratio
-                if isinstance(quantity, float):
+                if not isinstance(quantity, int):
                     exact = Fraction(repr(quantity))
                     quantity, denominator = exact.numerator, denominator * exact.denominator
                 cost = quantity * numerator

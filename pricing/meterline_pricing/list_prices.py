@@ -35,6 +35,7 @@ _SUPPLEMENTS: dict[str, Rates] = {
     "openai-decisions": {"output_tokens": Rate(amount=Decimal(0), per=10**6, source="list")},
 }
 _ANTHROPIC_US_ONLY = Decimal("1.1")
+_MIN_RATE = Decimal("1e-12")
 
 
 class ListedModel:
@@ -95,6 +96,9 @@ class ListPrices:
     def __init__(self, providers: Sequence[Provider]) -> None:
         self._providers = {provider.id: provider for provider in providers}
 
+    def models(self) -> list[tuple[str, str]]:
+        return [(name, model.id) for name, each in self._providers.items() for model in each.models]
+
     def find(self, provider: str, model: str, api: str) -> ListedModel:
         """A model's prices, which are empty if it is not listed.
 
@@ -133,15 +137,18 @@ def parse_list_prices(text: str | bytes) -> ListPrices:
 
 
 def _check_model(name: str, model: ModelInfo) -> None:
-    """A list is used for every batch, so a fault in it has to show now."""
     dated = model.prices if isinstance(model.prices, list) else []
     tables = [each.prices for each in (*dated, *(model.price_variants or ()))]
     for table in tables if isinstance(model.prices, list) else [model.prices, *tables]:
         for key, price in _known(table).items():
             tiered = isinstance(price, TieredPrices)
             amounts = [price.base, *(step.price for step in price.tiers)] if tiered else [price]
-            if not all(isinstance(a, Decimal | int) and 0 <= a <= MAX_RATE for a in amounts):
-                raise ValueError(f"{name}: {key} must be from 0 to {MAX_RATE:,}")
+            if not all(isinstance(a, Decimal | int) and _in_range(a) for a in amounts):
+                raise ValueError(f"{name}: {key} must be 0, or from {_MIN_RATE} to {MAX_RATE:,}")
+
+
+def _in_range(amount: Decimal | int) -> bool:
+    return amount == 0 or _MIN_RATE <= amount <= MAX_RATE
 
 
 def _known(prices: ModelPrice) -> dict[str, Any]:

@@ -67,7 +67,7 @@ _COSTS = """arrayMap((cell, count) -> if({${rates}_per:Array($wide)}[cell] = 0, 
         greatest(2 * {${rates}_per:Array($wide)}[cell], 1)))), cells, counts)"""
 
 # The least version that beats the row that was read and every delivery: bitNot turns a delivery's
-# into a revision's of the same moment. An erasure that runs meanwhile is therefore never undone.
+# into a revision's of the same moment. Another revision made meanwhile is never undone.
 _REVISE = """
     INSERT INTO usage_events SETTINGS min_insert_block_size_bytes = 67108864
     SELECT * EXCEPT (new_card, new_costs, new_list_costs) REPLACE (

@@ -46,7 +46,7 @@ def test_from_unpriced_usage_to_a_closed_month(project, run, tmp_path):
     run("prices", "set", book)
     assert run("prices", "history").count("admin") == 2
 
-    assert "1 calls would change" in run("reprice", *WINDOW, "--dry-run")
+    assert "would change: 1." in run("reprice", *WINDOW, "--dry-run")
     assert json.loads(run("reprice", *WINDOW, "--json"))["cost_after"] == "4"
     assert "3 per 1,000,000  book" in run("calls", *WINDOW, "--annotation", "team=sales")
     assert run("savings", *WINDOW).splitlines()[-1].split()[:2] == ["total", "4"]
@@ -79,7 +79,7 @@ def test_export_takes_its_format_from_the_name_and_says_what_focus_leaves_out(
     path = tmp_path / "costs.parquet"
     run("export", "cost", "--month", "2026-11", "-o", path)
     assert pl.read_parquet(path)["cost"].to_list() == [1.5]
-    assert "1 calls hold usage" in run("export", "--month", "2026-11", "--format", "focus")
+    assert "Calls that have some: 1." in run("export", "--month", "2026-11", "--format", "focus")
     assert f"{project.id},gpt-6.1-sol,1.5," in run("export", "--all-projects", "--month", "2026-11")
 
 

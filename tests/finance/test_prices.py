@@ -58,7 +58,9 @@ def test_list_prices_can_be_refreshed_and_a_bad_list_changes_nothing(own_service
     assert load(good, headers=bearer(project.token("admin"))).status_code == 403
     assert load(good).status_code == 204
     bad_prices = [{"input_mtok": -1}, {"input_mtok": "x"}, {"input_mtok": {"base": 1}}, 7, [7]]
-    for bad in ["text", [], [{"id": "acme"}], *map(published, bad_prices)]:
+    bad_pattern = published({})
+    bad_pattern[0]["models"][0]["match"] = {"regex": "("}
+    for bad in ["text", [], [{"id": "acme"}], bad_pattern, *map(published, bad_prices)]:
         assert load(bad).status_code == 422
     project.send(call(), usage())
     assert reprice(project) == {"calls_changed": 1, "cost_before": "1.502", "cost_after": "3.002"}

@@ -133,7 +133,8 @@ def random_call(rng):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_reprice_gives_what_ingest_would_have(service, seed):
+def test_a_reprice_gives_what_ingest_would_have(service, seed, monkeypatch):
+    monkeypatch.setattr(repricing, "_KINDS_A_QUERY", 15)
     rng = random.Random(seed)
     events, repriced, fresh = (
         [random_call(rng) for _ in range(500)],

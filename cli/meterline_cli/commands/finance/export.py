@@ -105,8 +105,8 @@ def export(
     if left_out := response.headers.get("Meterline-Unpriced-Calls"):
         print_notes(
             [
-                f"{int(left_out):,} calls hold usage that has no price, and FOCUS has no place for "
-                "it. `meterline prices unpriced` lists it."
+                f"FOCUS has no place for usage with no price. Calls that have some: {left_out}. "
+                "`meterline prices unpriced` lists it."
             ]
         )
 

@@ -55,6 +55,6 @@ def reprice(
         print_json({name: run[name] for name in ("calls_changed", "cost_before", "cost_after")})
     else:
         print(
-            f"{run['calls_changed']:,} calls {'would change' if dry_run else 'changed'}. "
+            f"Calls {'that would change' if dry_run else 'changed'}: {run['calls_changed']:,}. "
             f"Cost before: ${run['cost_before']}. After: ${run['cost_after']}."
         )
