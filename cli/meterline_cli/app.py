@@ -5,6 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from meterline_ingester import routes as ingest
+from meterline_ingester.intake import Intake
 from meterline_ingester.otlp import routes as otlp
 from meterline_ingester.pipeline import Pipeline
 from meterline_reports.access import routes as access
@@ -36,8 +37,9 @@ def create_app(store: Store, pipeline: Pipeline, admin_token: str) -> FastAPI:
     app.state.tokens = Tokens(store, admin_token)
     app.add_middleware(Admission)
     answer_errors(app)
-    app.include_router(ingest.router(pipeline, ingest_project))
-    app.include_router(otlp.router(store, pipeline, ingest_project))
+    intake = Intake(pipeline)
+    app.include_router(ingest.router(intake, ingest_project))
+    app.include_router(otlp.router(store, intake, ingest_project))
     app.include_router(access.instance_router)
     app.include_router(access.router)
     app.include_router(usage.router)

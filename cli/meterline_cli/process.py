@@ -1,6 +1,7 @@
 """Runs the parts of a server process until it is told to stop, and then drains them."""
 
 import contextlib
+import gc
 import signal
 import socket
 import threading
@@ -101,6 +102,9 @@ class Process(contextlib.ExitStack):
 
     def wait(self) -> None:
         """Returns on SIGINT or SIGTERM. Raises CommandError if a part has failed for good."""
+        # Batches make many short-lived objects, and none of them cycles.
+        gc.freeze()
+        gc.set_threshold(100_000)
         # The signal may go to one of the engine's threads; Python then sees it on waking.
         while not self._stopping.wait(0.2):
             pass

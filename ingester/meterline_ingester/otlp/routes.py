@@ -1,5 +1,6 @@
 """POST /v1/traces, with the answers that the OTLP specification gives."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from functools import partial
 from typing import Annotated, Any
@@ -12,10 +13,12 @@ from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from meterline_ingester.intake import Intake
 from meterline_ingester.otlp.conversion import Conversion
 from meterline_ingester.otlp.encodings import (
     JSON,
     PROTOBUF,
+    Encoding,
     MalformedError,
     TooLargeError,
     encoding_of,
@@ -23,8 +26,8 @@ from meterline_ingester.otlp.encodings import (
 from meterline_ingester.otlp.late_agents import attribute_late
 from meterline_ingester.otlp.lineage import join_traces
 from meterline_ingester.otlp.turns import Turns
-from meterline_ingester.pipeline import Pipeline, Receipt
-from meterline_ingester.routes import IngestProject, ingest, read_body
+from meterline_ingester.pipeline import Receipt
+from meterline_ingester.routes import IngestProject
 from meterline_store.connection import Store, StoreError
 
 _CONTENT: dict[str, Any] = {
@@ -64,8 +67,9 @@ class _StatusRoute(APIRoute):
         return answer
 
 
-def router(store: Store, pipeline: Pipeline, ingest_project: IngestProject) -> APIRouter:
+def router(store: Store, intake: Intake, ingest_project: IngestProject) -> APIRouter:
     routes = APIRouter(tags=["ingest"], route_class=_StatusRoute)
+    parsing = asyncio.Lock()
     joining = Turns(partial(join_traces, store))
     attributing = Turns(partial(attribute_late, store))
 
@@ -83,20 +87,26 @@ def router(store: Store, pipeline: Pipeline, ingest_project: IngestProject) -> A
             raise HTTPException(403, "traces need a project's own token, with the ingest scope")
         if not (encoding := encoding_of(request.headers.get("content-type", ""))):
             raise HTTPException(415, f"the content type must be {' or '.join(_CONTENT)}")
-        body = await read_body(request)
-        try:
-            conversion = await run_in_threadpool(lambda: Conversion(project, encoding.decode(body)))
-        except MalformedError as error:
-            raise HTTPException(400, str(error)) from None
-        except TooLargeError as error:
-            raise HTTPException(413, str(error)) from None
-        traces = await joining.take(conversion.links)
-        receipt = await ingest(pipeline, await run_in_threadpool(conversion.batch, traces), project)
-        if in_pieces := await run_in_threadpool(conversion.in_pieces, traces):
-            await attributing.take(in_pieces)
+        async with intake.body(request, project) as body:
+            # Parsed, a body takes many times its size.
+            async with parsing:
+                conversion = await run_in_threadpool(_convert, project, encoding, body)
+            traces = await joining.take(conversion.links)
+            receipt = await intake.store(await run_in_threadpool(conversion.batch, traces), project)
+            if in_pieces := await run_in_threadpool(conversion.in_pieces, traces):
+                await attributing.take(in_pieces)
         return _answer(request, _outcome(receipt))
 
     return routes
+
+
+def _convert(project: str, encoding: Encoding, body: bytes) -> Conversion:
+    try:
+        return Conversion(project, encoding.decode(body))
+    except MalformedError as error:
+        raise HTTPException(400, str(error)) from None
+    except TooLargeError as error:
+        raise HTTPException(413, str(error)) from None
 
 
 def _outcome(receipt: Receipt) -> ExportTraceServiceResponse:
