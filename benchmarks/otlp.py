@@ -17,6 +17,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from benchmarks.figures import Figure
+from benchmarks.timing import cpu_seconds
 from benchmarks.traffic import AGENTS, MODELS, PROJECT
 from tests.command import serve
 from tests.service import bearer, eventually
@@ -102,18 +103,10 @@ def _measure(url, headers, batch, bodies, pid):
             http.post(f"{url}/v1/traces", content=body).raise_for_status()
 
         post(bodies[0])
-        began, used = time.perf_counter(), _cpu_seconds(pid)
+        began, used = time.perf_counter(), cpu_seconds(pid)
         list(pool.map(post, bodies[1:]))
         spans = (len(bodies) - 1) * batch
-        return spans / (time.perf_counter() - began), (_cpu_seconds(pid) - used) / spans * 1e6
-
-
-def _cpu_seconds(pid):
-    """Of a process and its descendants, on Linux."""
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    own = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-    return own + sum(map(_cpu_seconds, children))
+        return spans / (time.perf_counter() - began), (cpu_seconds(pid) - used) / spans * 1e6
 
 
 def _requests(rng, batch, count):

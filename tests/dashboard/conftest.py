@@ -1,18 +1,9 @@
-import shutil
 
 import pytest
 
+from tests.chromium import MISSING, chromium, chromium_path
 from tests.dashboard.visitor import MARKUP, Visitor
 from tests.service import activity, event, failure, usage
-
-_QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture
@@ -60,10 +51,7 @@ def busy(service):
 
 @pytest.fixture(scope="module")
 def browser():
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    if (path := next(found, None)) is None:
-        pytest.skip("no browser: install Chromium and put it on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+    if chromium_path() is None:
+        pytest.skip(MISSING)
+    with chromium() as browser:
+        yield browser
