@@ -1,13 +1,16 @@
 """Reads a Pub/Sub subscription, and acknowledges each message only once it is stored."""
 
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import structlog
 from google.cloud import pubsub_v1
 from google.cloud.pubsub_v1.subscriber.message import Message
 from google.cloud.pubsub_v1.subscriber.scheduler import ThreadScheduler
+from google.pubsub_v1.services.subscriber.transports import SubscriberGrpcTransport
 
 from meterline.vocabulary import MAX_ID_LENGTH, SCHEMA
 from meterline_ingester.backlog import BusyError
@@ -27,6 +30,14 @@ _LEASE_SECONDS = 10
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5
 
 
+def _connect() -> pubsub_v1.SubscriberClient:
+    """The emulator sends a whole backlog at once, and the stock channel to it takes only 4 MiB."""
+    if emulator := os.environ.get("PUBSUB_EMULATOR_HOST"):
+        channel = grpc.insecure_channel(emulator, [("grpc.max_receive_message_length", -1)])
+        return pubsub_v1.SubscriberClient(transport=SubscriberGrpcTransport(channel=channel))
+    return pubsub_v1.SubscriberClient()
+
+
 class Subscriber:
     """While the store is down it keeps the messages that it holds, and takes no more.
 
@@ -39,7 +50,7 @@ class Subscriber:
         self._stopping = threading.Event()
         self._opening = threading.Lock()
         self._holding = False
-        self._client = pubsub_v1.SubscriberClient()
+        self._client = _connect()
         self.stream = self._client.subscribe(
             subscription,
             self._receive,

@@ -57,6 +57,13 @@ def test_plain_and_gzipped_messages_of_any_project_count_once(service, topic, an
     assert [each.report("cost")["totals"]["calls"] for each in (one, other)] == [2, 1]
 
 
+def test_a_backlog_of_many_megabytes_is_read(project, topic):
+    for _ in range(3):
+        topic.publish(project.batch([usage(padding="x" * 200_000) for _ in range(10)]))
+    with contextlib.closing(Subscriber(project.service.pipeline, topic.subscription)):
+        eventually(lambda: project.report("cost")["totals"]["calls"] == 30)
+
+
 def test_a_message_is_held_through_failed_inserts_and_only_then_acknowledged(
     project, topic, answers, monkeypatch
 ):
