@@ -4,6 +4,7 @@ import contextlib
 import gc
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -105,6 +106,8 @@ class Process(contextlib.ExitStack):
         # Batches make many short-lived objects, and none of them cycles.
         gc.freeze()
         gc.set_threshold(100_000)
+        # A thread back from ClickHouse must not wait long for one that is decoding.
+        sys.setswitchinterval(0.001)
         # The signal may go to one of the engine's threads; Python then sees it on waking.
         while not self._stopping.wait(0.2):
             pass

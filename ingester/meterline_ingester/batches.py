@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from meterline.vocabulary import MAX_BATCH_BYTES
 
 MAX_BATCH_LINES = 1_000_000
-PIECE_BYTES = 2 * 2**20
+PIECE_BYTES = 4 * 2**20
 
 
 class UnreadableBatchError(Exception):

@@ -19,6 +19,6 @@ lag = meter.create_histogram(
 def count_written(events: Mapping[str, Sequence[Row]], rejections: Sequence[Row]) -> None:
     for kind, rows in events.items():
         _stored.add(len(rows), {"kind": kind})
-    for row in events["dropped"]:
+    for row in events.get("dropped", ()):
         _dropped.add(row["count"], {"kind": row["kind"]})
     _rejected.add(len(rejections))

@@ -13,14 +13,14 @@ from meterline_ingester.decode import Decoded, decode
 from meterline_ingester.rejections import Rejection
 from meterline_ingester.writer import Writer
 from meterline_store.clock import now_ms
-from meterline_store.connection import Row, Store
+from meterline_store.connection import Store
 from meterline_store.telemetry import operation
 from meterline_store.versions import delivery_version
 
 MAX_LISTED_ERRORS = 1000
 
-_WRITERS = 2
-"""One decodes while the other waits for ClickHouse."""
+_WRITERS = 3
+"""One decodes while the others wait for ClickHouse."""
 
 _SECONDS_BETWEEN_SMALL_INSERTS = 0.05
 """Small batches share an insert, or ClickHouse would have more parts than it can merge."""
@@ -58,6 +58,10 @@ class _Piece:
     def size(self) -> int:
         return len(self.data)
 
+    def decode(self, now: int) -> Decoded:
+        only_project = None if self.delivery.trusted else self.delivery.project
+        return decode(self.data, self.first_line, only_project, now)
+
 
 class Pipeline:
     """Decodes, prices and writes batches on its own threads. Close it to drain it."""
@@ -65,6 +69,7 @@ class Pipeline:
     def __init__(self, store: Store) -> None:
         self._writer = Writer(store)
         self._backlog: Backlog[_Piece] = Backlog()
+        self._decoding = threading.Lock()
         self._receipts = threading.Lock()
         self._next_small_insert = 0.0
         self._version = delivery_version()
@@ -91,8 +96,7 @@ class Pipeline:
 
     def record_unreadable(self, project: str | None, rejection: Rejection) -> None:
         """Counts a whole batch that could not be opened. Raises StoreError."""
-        version = delivery_version()
-        self._writer.write([], [rejection.row(project or "", version, now_ms())], version)
+        self._writer.write({}, [rejection.row(project or "", delivery_version(), now_ms())])
 
     def close(self) -> None:
         self._backlog.close()
@@ -127,31 +131,29 @@ class Pipeline:
 
     def _store(self, group: list[_Piece], version: int) -> None:
         now = now_ms()
-        events: list[Row] = []
-        rejections: list[Row] = []
-        results = []
-        for piece in group:
-            delivery = piece.delivery
-            only_project = None if delivery.trusted else delivery.project
-            decoded = decode(piece.data, piece.first_line, only_project, now)
-            events += decoded.events
-            if decoded.rejections:
-                sender = delivery.project or _sole_project(decoded)
-                rejections += [
-                    rejection.row(only_project or rejection.project or sender, version, now)
-                    for rejection in decoded.rejections
-                ]
-            results.append((delivery, decoded))
-        self._writer.write(events, rejections, version)
+        # Python runs one thread at a time. Taking turns gets the first insert under way sooner.
+        with self._decoding:
+            results = [(piece.delivery, piece.decode(now)) for piece in group]
+            events = [event for _, decoded in results for event in decoded.events]
+            rows = self._writer.prepare(events, version)
+        rejections = [
+            rejection.row(project, version, now)
+            for delivery, decoded in results
+            for project, rejection in _owned_rejections(delivery, decoded)
+        ]
+        self._writer.write(rows, rejections)
         with self._receipts:
             for delivery, decoded in results:
                 _acknowledge(delivery, decoded)
 
 
-def _sole_project(decoded: Decoded) -> str:
-    """Whose an unreadable line is, if all its neighbours agree."""
+def _owned_rejections(delivery: _Delivery, decoded: Decoded) -> list[tuple[str, Rejection]]:
+    """A line that names no project is its sender's, or else that of all its neighbours."""
+    if not decoded.rejections:
+        return []
     projects = {event["project_id"] for event in decoded.events}
-    return projects.pop() if len(projects) == 1 else ""
+    sender = delivery.project or (projects.pop() if len(projects) == 1 else "")
+    return [((delivery.trusted and each.project) or sender, each) for each in decoded.rejections]
 
 
 def _acknowledge(delivery: _Delivery, decoded: Decoded) -> None:

@@ -13,6 +13,9 @@ _TABLES = {dataset.kind: dataset.events for dataset in DATASETS} | {
     "probe": "probes",
 }
 
+Rows = dict[str, list[Row]]
+"""By kind of event."""
+
 
 class Writer:
     def __init__(self, store: Store) -> None:
@@ -20,9 +23,9 @@ class Writer:
         self._prices = Prices(store)
         self._tombstones = Tombstones(store)
 
-    def write(self, events: Sequence[Row], rejections: Sequence[Row], version: int) -> None:
-        """Raises StoreError if any table's insert fails. Writing everything again is harmless."""
-        rows: dict[str, list[Row]] = {kind: [] for kind in _TABLES}
+    def prepare(self, events: Sequence[Row], version: int) -> Rows:
+        """Makes the events into rows, in place. Raises StoreError."""
+        rows: Rows = {kind: [] for kind in _TABLES}
         # These rows share a version, so the first copy among them has to be chosen here.
         firsts = {(e["event_id"], e["ms"], e["project_id"], e["type"]): e for e in reversed(events)}
         for event in reversed(firsts.values()):
@@ -32,8 +35,12 @@ class Writer:
             projects = {event["project_id"] for event in personal}
             self._tombstones.apply(projects, personal)
             self._price(projects, rows["usage"])
-        for kind, table in _TABLES.items():
-            self._store.insert(table, rows[kind])
+        return rows
+
+    def write(self, rows: Rows, rejections: Sequence[Row]) -> None:
+        """Raises StoreError if any table's insert fails. Writing everything again is harmless."""
+        for kind, of_kind in rows.items():
+            self._store.insert(_TABLES[kind], of_kind)
         self._store.insert("rejections", rejections)
         count_written(rows, rejections)
 

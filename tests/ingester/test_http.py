@@ -121,7 +121,7 @@ def test_a_repeat_in_another_offset_or_precision_is_the_same_event(project):
 
 
 def test_line_numbers_hold_across_the_pieces_of_a_large_batch(project):
-    events = [usage(padding="x" * 5000) for _ in range(1500)]
+    events = [usage(padding="x" * 9000) for _ in range(1500)]
     events[1399] = usage(model="")
     receipt = ok(post(project, project.batch(events)))
     assert (receipt["accepted"], [error["line"] for error in receipt["errors"]]) == (1499, [1400])
