@@ -1,6 +1,6 @@
 """Removes a name from every table, in place. No figure changes, so no stamp has to."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from meterline_store.clock import DAY, MINUTE, SECOND, floor, now_ms
@@ -13,76 +13,80 @@ _SWEEP_AGAIN_AFTER = (10 * SECOND, 15 * MINUTE)
 
 
 @dataclass(frozen=True)
-class _Column:
-    """SQL, given the column's name."""
-
-    holds_name: str
-    without_name: str
-
-
-def _text(column: str) -> _Column:
-    return _Column(is_the_name(column), f"if({is_the_name(column)}, '', {column})")
-
-
-def _values(column: str) -> _Column:
-    return _Column(
-        f"arrayExists(v -> {is_the_name('v')}, mapValues({column}))",
-        f"mapFilter((k, v) -> NOT {is_the_name('v')}, {column})",
-    )
-
-
-@dataclass(frozen=True)
 class _Place:
     table: str
-    columns: Mapping[str, _Column]
-    time: str = "toDateTime(0)"
+    time_ms: str
     """Rows from after the erasure are the person's new use, and stay."""
+    holds_name: str
+    change: str = "DELETE"
 
     @property
-    def holding(self) -> str:
-        return f"""project_id = {{project:String}}
-            AND {self.time} <= fromUnixTimestamp64Milli({{until:Int64}})
-            AND ({" OR ".join(column.holds_name for column in self.columns.values())})"""
+    def where(self) -> str:
+        return (
+            f"project_id = {{project:String}} AND {self.time_ms} <= {{until:Int64}}"
+            f" AND ({self.holds_name})"
+        )
 
 
-_OF_USAGE = {field: _text(field) for field in PERSONAL_FIELDS} | {
-    "annotations": _values("annotations")
-}
-_OF_ACTIVITY = {field: _text(field) for field in ("participant_name", "room")}
+def _blanked(table: str, time_ms: str, columns: Sequence[str], *, annotated: bool) -> _Place:
+    holds = [is_the_name(column) for column in columns]
+    changes = [f"{column} = if({is_the_name(column)}, '', {column})" for column in columns]
+    if annotated:
+        holds.append(f"arrayExists(v -> {is_the_name('v')}, mapValues(annotations))")
+        changes.append(f"annotations = mapFilter((k, v) -> NOT {is_the_name('v')}, annotations)")
+    return _Place(table, time_ms, " OR ".join(holds), f"UPDATE {', '.join(changes)}")
+
+
+_TIMESTAMP, _MOMENT = "toUnixTimestamp64Milli(timestamp)", "toInt64(moment) * 1000"
+_IN_A_ROOM = ("participant_name", "room")
 _EVENTS = (
-    _Place(USAGE.events, _OF_USAGE, "timestamp"),
-    _Place(ACTIVITY.events, _OF_ACTIVITY, "timestamp"),
+    _blanked(USAGE.events, _TIMESTAMP, PERSONAL_FIELDS, annotated=True),
+    _blanked(ACTIVITY.events, _TIMESTAMP, _IN_A_ROOM, annotated=False),
 )
-_PLACES = (
-    *_EVENTS,
-    _Place(USAGE.rollups, _OF_USAGE, "moment"),
-    _Place(ACTIVITY.rollups, _OF_ACTIVITY, "moment"),
+_ROLLUPS = (
+    _blanked(USAGE.rollups, _MOMENT, PERSONAL_FIELDS, annotated=True),
+    _blanked(ACTIVITY.rollups, _MOMENT, _IN_A_ROOM, annotated=False),
+)
+_BUDGET_IS_THEIRS = f"scope != 'agent' AND {is_the_name('value')}"
+_ALERT_WORDS = "splitByChar(' ', JSONExtractString(alert, 'details', 'For'))"
+_OTHERS = (
+    _blanked("statement_lines", _MOMENT, PERSONAL_FIELDS, annotated=True),
+    # Every version of such a budget goes, or an earlier one would be in force again.
+    _Place(
+        "budgets",
+        "intDiv(version, 1000)",
+        f"{_BUDGET_IS_THEIRS} OR has({{budgets:Array(String)}}, id)",
+    ),
+    # A budget's alert says whom it is for, after its scope.
+    _Place(
+        "alert_deliveries",
+        "raised_at",
+        f"""arrayExists(
+            n -> {is_the_name(f"arrayStringConcat(arraySlice({_ALERT_WORDS}, n), ' ')")},
+            arrayEnumerate({_ALERT_WORDS}))""",
+    ),
 )
 
 
 def erase(store: Store, project: str, name: str) -> int:
     """Returns how many events held the name. Safe to repeat."""
-    hashed, now = NameHash.of(project, name), now_ms()
-    which = {"project": project, **hashed._asdict()}
+    hashed, now = NameHash.of(project, name)._asdict(), now_ms()
     events, until = 0, now
     for place in _EVENTS:
         [found] = store.rows(
-            f"""
-            SELECT uniqExact(timestamp, event_id) AS events,
-                toUnixTimestamp64Milli(max(timestamp)) AS latest
-            FROM {place.table} WHERE {place.holding}
-            """,
-            which | {"until": 2**42},
+            f"SELECT uniqExact(timestamp, event_id) AS events, max({place.time_ms}) AS latest"
+            f" FROM {place.table} WHERE {place.where}",
+            hashed | {"project": project, "until": 2**62},
         )
         events, until = events + found["events"], max(until, found["latest"])
-    tombstone = {"project_id": project, **hashed._asdict(), "until": until, "erased_at": now}
+    tombstone = hashed | {"project_id": project, "until": until, "erased_at": now}
     store.insert("erasures", [tombstone])
-    _sweep(store, which | {"until": until})
+    _sweep(store, tombstone)
     return events
 
 
 def sweep_again(store: Store, now: int) -> None:
-    for row in store.rows(
+    for tombstone in store.rows(
         """
         SELECT project_id, checksum, digest, until FROM erasures FINAL
         WHERE arrayExists(
@@ -90,23 +94,29 @@ def sweep_again(store: Store, now: int) -> None:
         """,
         {"now": now, "delays": list(_SWEEP_AGAIN_AFTER)},
     ):
-        _sweep(store, row | {"project": row["project_id"]})
-        store.insert("erasures", [row | {"swept_at": now}])
+        _sweep(store, tombstone)
+        store.insert("erasures", [tombstone | {"swept_at": now}])
 
 
-def _sweep(store: Store, which: Parameters) -> None:
-    for place in _PLACES:
-        changes = ", ".join(f"{name} = {each.without_name}" for name, each in place.columns.items())
+def _sweep(store: Store, tombstone: Parameters) -> None:
+    which = {**tombstone, "project": tombstone["project_id"]}
+    budgets = store.rows(
+        "SELECT id FROM budgets FINAL"
+        f" WHERE project_id = {{project:String}} AND {_BUDGET_IS_THEIRS}",
+        which,
+    )
+    which["budgets"] = [row["id"] for row in budgets]
+    for place in (*_EVENTS, *_ROLLUPS, *_OTHERS):
         partitions = store.rows(
-            f"SELECT DISTINCT _partition_id AS id FROM {place.table} WHERE {place.holding}", which
+            f"SELECT DISTINCT _partition_id AS part FROM {place.table} WHERE {place.where}", which
         )
-        for partition in partitions:
+        for row in partitions:
             store.execute(
-                f"ALTER TABLE {place.table} UPDATE {changes}"
-                f" IN PARTITION ID '{partition['id']}' WHERE {place.holding}",
+                f"ALTER TABLE {place.table} {place.change}"
+                f" IN PARTITION ID '{row['part']}' WHERE {place.where}",
                 which,
             )
-        if partitions and place.time == "moment":
+        if partitions and place in _ROLLUPS:
             _rebuild_last_day(store, which)
 
 

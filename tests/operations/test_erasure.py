@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from meterline_reports.alerts.jobs import alert_jobs
 from meterline_store.clock import HOUR, now_ms
 from meterline_store.erasure import sweep_again
 from meterline_store.tombstones import Tombstones
@@ -59,6 +60,36 @@ def test_the_name_goes_from_every_table_and_no_total_changes(own_service):
     project.send(*events)
     assert tables_that_hold(own_service.store, name) == []
     assert project.report("cost", **window) == before
+
+
+def test_it_goes_from_closed_months_budgets_and_their_alerts(own_service):
+    project, store = own_service.project(), own_service.store
+    old, now = T0 - timedelta(days=70), datetime.now(UTC)
+    project.send(usage(old, participant_name=NAME), usage(now, participant_name=NAME, cost="9"))
+    ok(project.request("POST", "/closings", json={"month": f"{old:%Y-%m}"}))
+    theirs = {"name": f"for {NAME}", "amount": "1", "scope": "user"}
+    for budget in (
+        theirs | {"value": "bob"},
+        theirs | {"value": NAME},
+        {"name": "all", "amount": "1"},
+    ):
+        ok(project.request("POST", "/budgets", json=budget))
+    destination = {"type": "webhook", "url": "http://127.0.0.1:1/", "money": True}
+    ok(own_service.http.put("/alerts/destinations/hook", json=destination))
+    [job] = [job for job in alert_jobs(store, "http://x") if job.name == "budget-alerts"]
+    list(job.run(now_ms()))
+    holding = {"usage_events", "statement_lines", "budgets", "alert_deliveries"}
+    assert set(tables_that_hold(store, "hara")) == holding
+    before = ok(project.get(f"/statements/{old:%Y-%m}", group_by="user"))
+
+    ok(erase(project))
+
+    assert tables_that_hold(store, "hara") == []
+    assert (
+        ok(project.get(f"/statements/{old:%Y-%m}", group_by="user"))["totals"] == before["totals"]
+    )
+    assert [budget["name"] for budget in ok(project.get("/budgets"))["budgets"]] == ["all"]
+    assert len(ok(project.get("/alerts"))["alerts"]) == 1
 
 
 @pytest.mark.skipif(bool(SERVER_URL), reason="a server's files are out of reach")
