@@ -1,23 +1,28 @@
 """A project's agents by their latest names, and when each kind of event was last seen."""
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
 from meterline.vocabulary import EventKind
 from meterline_store.connection import Store
 
+_SIGHTINGS = """
+    SELECT kind, toUnixTimestamp64Milli(latest.1), agent_id, agent_name FROM sightings
+    WHERE project_id = {project:String} ORDER BY latest, agent_name"""
+
 
 class Sightings:
+    """They are read in the background, and waited for on first use."""
+
     def __init__(self, store: Store, project: str) -> None:
-        kinds, agents, names, times = store.columns(
-            """
-            SELECT kind, agent_id, agent_name, toUnixTimestamp64Milli(latest.1) FROM sightings
-            WHERE project_id = {project:String} ORDER BY latest, agent_name
-            """,
-            {"project": project},
-        ) or ((), (), (), ())
-        self._latest: dict[str, int] = dict(zip(kinds, times, strict=True))
-        self._named = [pair for pair in zip(agents, names, strict=True) if pair[0]]
-        self.names: dict[str, str] = {agent: agent for agent, _ in self._named}
+        self._reading = store.aside(store.columns, _SIGHTINGS, {"project": project})
+
+    @cached_property
+    def names(self) -> dict[str, str]:
         """Each agent's latest name, or its id if it never had one."""
-        self.names.update(pair for pair in self._named if pair[1])
+        named = self._named()
+        return {agent: agent for agent, _ in named} | {agent: name for agent, name in named if name}
 
     def name(self, agent_id: str) -> str:
         return self.names.get(agent_id, agent_id)
@@ -25,13 +30,19 @@ class Sightings:
     def ids_named(self, name: str) -> list[str]:
         """The agents that have this name now or, if there are none, had it once."""
         current = [agent for agent, latest in self.names.items() if latest == name]
-        return current or [agent for agent, former in self._named if former == name]
+        return current or [agent for agent, former in self._named() if former == name]
 
     def ids_for(self, id_or_name: str) -> list[str]:
         return [id_or_name] if id_or_name in self.names else self.ids_named(id_or_name)
 
     def latest_event(self, kind: EventKind) -> int | None:
-        return self._latest.get(kind)
+        return dict(zip(*self._columns()[:2], strict=True)).get(kind)
+
+    def _named(self) -> list[tuple[str, str]]:
+        return [(agent, name) for agent, name in zip(*self._columns()[2:], strict=True) if agent]
+
+    def _columns(self) -> Sequence[Sequence[Any]]:
+        return self._reading.result() or [()] * 4
 
 
 def projects_with_events(store: Store) -> set[str]:

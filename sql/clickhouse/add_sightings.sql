@@ -11,7 +11,7 @@ CREATE TABLE IF NOT EXISTS sightings
 ENGINE = AggregatingMergeTree
 ORDER BY (project_id, kind, agent_id, agent_name)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS usage_sightings TO sightings AS
 SELECT project_id, 'usage' AS kind, agent_id, agent_name, max((timestamp, version)) AS latest

@@ -26,7 +26,7 @@ PARTITION BY toYYYYMM(timestamp)
 ORDER BY (project_id, timestamp, event_id)
 SETTINGS index_granularity = 4096, deduplicate_merge_projection_mode = 'rebuild',
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- Counts of deduplicated minutes, in builds as usage_rollups.
 CREATE TABLE IF NOT EXISTS activity_rollups
@@ -47,4 +47,4 @@ PARTITION BY toYYYYMM(moment)
 ORDER BY (project_id, build, agent_id)
 SETTINGS index_granularity = 2048,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

@@ -12,7 +12,7 @@ CREATE TABLE IF NOT EXISTS dropped_events
 ENGINE = ReplacingMergeTree(version)
 ORDER BY (project_id, timestamp, event_id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- Lines and messages that the ingester refused, with none of their content. The key is a hash
 -- of what was refused, so a redelivery counts once.
@@ -31,7 +31,7 @@ CREATE TABLE IF NOT EXISTS rejections
 ENGINE = ReplacingMergeTree(version)
 ORDER BY (project_id, digest)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- Test events, which are looked up by id and are in no report.
 CREATE TABLE IF NOT EXISTS probes
@@ -44,4 +44,4 @@ ENGINE = ReplacingMergeTree
 ORDER BY (event_id, project_id)
 TTL toDateTime(timestamp) + INTERVAL 1 DAY
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

@@ -29,4 +29,4 @@ ORDER BY (project_id, trace_id)
 TTL toDateTime(intDiv(arrived, 1000000), 'UTC') + INTERVAL 2 DAY
 SETTINGS index_granularity = 256, min_compress_block_size = 8192, ttl_only_drop_parts = 1,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

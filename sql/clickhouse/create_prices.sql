@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS price_books
 ENGINE = ReplacingMergeTree
 ORDER BY (project_id, version)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- List prices that an operator loaded, in genai-prices' JSON format. The latest is in force.
 CREATE TABLE IF NOT EXISTS list_prices
@@ -21,4 +21,4 @@ CREATE TABLE IF NOT EXISTS list_prices
 ENGINE = ReplacingMergeTree
 ORDER BY version
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

@@ -12,7 +12,7 @@ CREATE TABLE IF NOT EXISTS closings
 ENGINE = MergeTree
 ORDER BY (project_id, month, closed_at)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- The sums of a closed month, and of the month before it, by all that a statement can be grouped
 -- by. A month is read whole. No label is in the key, so an UPDATE can remove a name and leave
@@ -41,4 +41,4 @@ CREATE TABLE IF NOT EXISTS statement_lines
 ENGINE = MergeTree
 ORDER BY (project_id, closing, month)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

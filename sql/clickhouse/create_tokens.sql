@@ -13,7 +13,7 @@ CREATE TABLE IF NOT EXISTS tokens
 ENGINE = ReplacingMergeTree(revoked)
 ORDER BY hash
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- Dashboard sessions, by the id in a cookie or a sign-in link, which is how a request looks one up.
 -- Each stage writes the row again with another secret, so a link that two processes redeem at
@@ -32,4 +32,4 @@ ENGINE = ReplacingMergeTree(stage_number)
 ORDER BY id
 TTL toDateTime(expires_at) + INTERVAL 30 DAY
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

@@ -33,10 +33,16 @@ CREATE TABLE IF NOT EXISTS usage_events
     -- Only for lines whose list price differs from what was charged.
     list_costs Map(LowCardinality(String), Int128) CODEC(ZSTD),
     total_cost Int128 MATERIALIZED arraySum(mapValues(costs)) CODEC(ZSTD),
+    total_below_list Int128 MATERIALIZED arraySum(
+        (line, listed) -> listed - costs[line], mapKeys(list_costs), mapValues(list_costs))
+        CODEC(ZSTD),
     tokens UInt64 MATERIALIZED toUInt64(arraySum(
         (type, quantity) -> toInt64(quantity) * endsWith(type, '_tokens'),
         mapKeys(usage), mapValues(usage))) CODEC(T64, ZSTD),
     unpriced Bool MATERIALIZED NOT hasAll(mapKeys(costs), mapKeys(usage)) CODEC(ZSTD),
+    -- No rollup has sessions or single calls, so these are looked for here.
+    INDEX sessions session_id TYPE bloom_filter(0.01),
+    INDEX participants participant_name TYPE bloom_filter(0.01),
     -- Written atomically with its part, so any change to a minute's rows changes its stamp.
     PROJECTION stamps
     (
@@ -52,7 +58,7 @@ PARTITION BY toYYYYMM(timestamp)
 ORDER BY (project_id, timestamp, event_id)
 SETTINGS index_granularity = 4096, deduplicate_merge_projection_mode = 'rebuild',
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- The rates behind usage_events.rate_card, as JSON. The id is a hash of the content.
 CREATE TABLE IF NOT EXISTS rate_cards
@@ -63,7 +69,7 @@ CREATE TABLE IF NOT EXISTS rate_cards
 ENGINE = ReplacingMergeTree
 ORDER BY id
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- Sums of deduplicated calls. A build is one bucket of time at one level of detail, and is
 -- always read whole. Columns that its level leaves out are empty.
@@ -101,4 +107,4 @@ PARTITION BY toYYYYMM(moment)
 ORDER BY (project_id, build, agent_id)
 SETTINGS index_granularity = 2048,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

@@ -1,10 +1,12 @@
 """The connection to ClickHouse, embedded or a server. Both take the same SQL."""
 
 import contextlib
+import contextvars
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, TypeVarTuple
 
 import clickhouse_connect
 import orjson
@@ -15,6 +17,8 @@ from meterline_store.telemetry import operation
 
 Parameters = Mapping[str, Any]
 Row = dict[str, Any]
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 MAX_QUERY_SECONDS = 30
 MAX_QUERY_BYTES = 2**30
@@ -36,6 +40,8 @@ _SETTINGS: dict[str, Any] = {
     # An event's partition follows from its key, so its copies are never in different ones.
     "do_not_merge_across_partitions_select_final": 1,
     "optimize_move_to_prewhere_if_final": 0,
+    "use_skip_indexes_if_final": 1,
+    "use_skip_indexes_if_final_exact_mode": 1,
     "date_time_input_format": "basic",
     "input_format_skip_unknown_fields": 1,
     "input_format_null_as_default": 1,
@@ -50,6 +56,7 @@ _SETTINGS: dict[str, Any] = {
 }
 # A table that finds the pool of merges full, as it often does at the default size, waits 10 s.
 _ENGINE_OPTIONS = {"background_pool_size": 8}
+_THREADS_ASIDE = 32
 _READ_SETTINGS = {"max_execution_time": MAX_QUERY_SECONDS}
 _TOO_LARGE = {
     159: f"it ran for more than {MAX_QUERY_SECONDS} seconds",
@@ -82,6 +89,7 @@ class Store:
     def __init__(self, connect: Callable[[], Client]) -> None:
         self._connect = connect
         self._idle: list[Client] = []
+        self._aside = ThreadPoolExecutor(_THREADS_ASIDE, "meterline-read")
 
     @classmethod
     def embedded(cls, folder: Path, database: str = "default") -> Self:
@@ -146,7 +154,15 @@ class Store:
             block = orjson.dumps(rows)
             self._write(lambda client: client.raw_insert(table, None, block, fmt="JSONEachRow"))
 
+    def aside(self, read: Callable[[*Arguments], T], *arguments: *Arguments) -> Future[T]:
+        """Starts a read on another thread: most of a short query is planning, on one core.
+
+        `read` may wait only for what was set aside before it.
+        """
+        return self._aside.submit(contextvars.copy_context().run, lambda: read(*arguments))
+
     def close(self) -> None:
+        self._aside.shutdown()
         while self._idle:
             self._idle.pop().close()
 

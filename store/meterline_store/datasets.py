@@ -43,13 +43,12 @@ class Dataset:
 
 
 _TYPES = "arrayDistinct(arrayConcat(mapKeys(usage), mapKeys(costs)))"
-_BELOW_LIST = "if(mapContains(list_costs, t), list_costs[t] - costs[t], 0)"
 _LINES = {
     "line_calls": "toUInt64(1)",
     "line_unpriced_calls": "toUInt64(NOT mapContains(costs, t))",
     "line_quantities": "toDecimal128(usage[t], 6)",
     "line_costs": "costs[t]",
-    "line_below_list": _BELOW_LIST,
+    "line_below_list": "if(mapContains(list_costs, t), list_costs[t] - costs[t], 0)",
 }
 _SUMMED_LINES = f"sumMap(line_types, {', '.join(_LINES)})"
 _PRICED_BY = ("agent_id", "provider", "model", "rate_card")
@@ -63,6 +62,7 @@ USAGE = Dataset(
         # Quarters, because some time zones' days begin at a quarter past the hour.
         Level(("agent_id",), (QUARTER, HOUR, DAY)),
         Level(_PRICED_BY),
+        Level((*_PRICED_BY, "annotations")),
         Level((*_PRICED_BY, *_WHO, "annotations", "charged_principal", "service_account")),
     ),
     measures={
@@ -70,9 +70,7 @@ USAGE = Dataset(
         "unpriced_calls": Measure("toUInt64(unpriced)", "sum(unpriced_calls)"),
         "total_tokens": Measure("toUInt128(tokens)", "sum(total_tokens)"),
         "cost": Measure("total_cost", "sum(cost)"),
-        "below_list": Measure(
-            f"arraySum(t -> {_BELOW_LIST}, mapKeys(list_costs))", "sum(below_list)"
-        ),
+        "below_list": Measure("total_below_list", "sum(below_list)"),
         "line_types": Measure(_TYPES, f"{_SUMMED_LINES}.1"),
         **{
             name: Measure(f"arrayMap(t -> {value}, {_TYPES})", f"{_SUMMED_LINES}.{place}")

@@ -53,9 +53,9 @@ FIGURES = {
     "unpriced_calls": _sum("unpriced_calls"),
     "quantity": _sum("quantity", show_quantity),
     "usage": Figure(
-        # The calls are there because sumMap leaves out a key whose every sum is zero.
-        "sumMap(line_types, line_quantities, line_calls)",
-        ("line_types", "line_quantities", "line_calls"),
+        # The places are there because sumMap leaves out a key whose every sum is zero.
+        "sumMap(line_types, line_quantities, arrayEnumerate(line_types))",
+        ("line_types", "line_quantities"),
         lambda lines: {name: show_quantity(value) for name, value in _by_type(lines).items()},
         _add_usage,
     ),

@@ -17,7 +17,6 @@ _MEASURES = {
     "below_list": ("each_line_below_list", "line_below_list"),
     "line_types": ("[usage_type]", "line_types"),
     "line_quantities": ("[each_line_quantities]", "line_quantities"),
-    "line_calls": ("[each_line_calls]", "line_calls"),
 }
 
 

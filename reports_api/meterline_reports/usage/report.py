@@ -1,6 +1,7 @@
 """Runs one usage, cost or activity report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any, cast
 
 from meterline_pricing.usage_types import MONEY_ONLY
@@ -13,7 +14,7 @@ from meterline_reports.usage.figures import FIGURES
 from meterline_reports.usage.lines import select_lines
 from meterline_reports.usage.models import MAX_ROWS, Figures, UsagePage, UsageQuery, UsageRow
 from meterline_store.clock import DAY, SECOND
-from meterline_store.connection import Row, Store
+from meterline_store.connection import Store
 from meterline_store.rollups.facts import Facts, Subquery
 
 DEFAULT_LENGTH = 30 * DAY
@@ -47,7 +48,10 @@ class UsageReport:
         return [*["period_start"] * bool(self._periods), *labels, *self._figures]
 
     def page(self) -> UsagePage:
-        query = self._query
+        query, store, kind = self._query, self._store, self._report.dataset.kind
+        completeness = store.aside(
+            read_completeness, store, self._project, kind, self.window, self._sightings
+        )
         limit = query.limit or MAX_ROWS
         found = self._run(self._grouped(query.offset, limit + 1))
         has_more = len(found) > limit
@@ -60,19 +64,17 @@ class UsageReport:
         adds_up = not (has_more or query.offset or self._by_type)
         parts = [row[len(self._keys) :] for row in found] if adds_up else self._run(self._total())
         return UsagePage.model_construct(
-            usage=[self._show(row) for row in found[:limit]],
+            usage=self._show(found[:limit]),
             totals=self._add(parts),
             has_more=has_more,
-            completeness=read_completeness(
-                self._store, self._project, self._report.dataset.kind, self.window, self._sightings
-            ),
+            completeness=completeness.result(),
         )
 
     def blocks(self) -> Iterator[list[UsageRow]]:
         """The whole report, whatever its size, a few thousand rows at a time."""
         whole = self._grouped(0, None)
         for block in self._store.blocks(whole.sql, whole.parameters):
-            yield [self._show(list(row.values())) for row in block]
+            yield self._show([tuple(row.values()) for row in block])
 
     def _run(self, query: Subquery) -> list[Sequence[Any]]:
         return list(zip(*self._store.columns(query.sql, query.parameters), strict=True))
@@ -133,16 +135,20 @@ class UsageReport:
         }
         return Subquery(f"{facts.sql} WHERE {where}", parameters)
 
-    def _show(self, found: Sequence[Any]) -> UsageRow:
-        values = iter(found)
-        row: Row = {}
+    def _show(self, found: Sequence[Sequence[Any]]) -> list[UsageRow]:
+        """Works a column at a time, and shows each distinct label once."""
+        if not found:
+            return []
+        columns = iter(zip(*found, strict=True))
+        shown: list[Iterable[Any]] = []
         if self._periods:
-            row["period_start"] = self.window.local(next(values) * SECOND)
+            shown.append(map(cache(lambda at: self.window.local(at * SECOND)), next(columns)))
         for dimension in self._dimensions.values():
-            row |= dimension.row(self._sightings, [next(values) for _ in dimension.keys])
-        for name, value in zip(self._figures, values, strict=True):
-            row[name] = FIGURES[name].show(value)
-        return cast(UsageRow, row)
+            keys = [next(columns) for _ in dimension.keys]
+            shown += zip(*map(cache(partial(dimension.show, self._sightings)), *keys), strict=True)
+        shown += [map(FIGURES[name].show, next(columns)) for name in self._figures]
+        fields = self.fields
+        return [cast(UsageRow, dict(zip(fields, row))) for row in zip(*shown)]  # noqa: B905
 
     def _add(self, parts: list[Sequence[Any]]) -> Figures:
         totals = {

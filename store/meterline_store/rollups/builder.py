@@ -105,7 +105,7 @@ class Builder:
                 {", ".join([*dimensions, *(m.of_facts for m in dataset.measures.values())])}
             FROM {source.sql}
             WHERE bucket IN {{buckets:Array(UInt32)}}
-            GROUP BY bucket, {", ".join(dimensions)}
+            GROUP BY bucket, {", ".join(dimensions)} ORDER BY bucket, {", ".join(dimensions)}
             """,
             source.parameters
             | {

@@ -38,10 +38,9 @@ class Facts:
     ) -> None:
         self.dataset, self.project, self.start, self.end = dataset, project, start, end
         recent = recent_since(now or now_ms())
+        builds = store.aside(_read_builds, store, dataset, project, start, end)
         self.stamps = read_stamps(store, dataset, project, start, end, recent)
-        self.builds = (
-            _read_builds(store, dataset, project, start, end) if self.stamps.starts else {}
-        )
+        self.builds = builds.result()
 
     def select(
         self, dimensions: Collection[str], measures: Collection[str], edges: Sequence[int] = ()
