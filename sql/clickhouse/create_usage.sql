@@ -32,7 +32,7 @@ CREATE TABLE IF NOT EXISTS usage_events
     costs Map(LowCardinality(String), Int128) CODEC(ZSTD),
     -- Only for lines whose list price differs from what was charged.
     list_costs Map(LowCardinality(String), Int128) CODEC(ZSTD),
-    total_cost Int128 MATERIALIZED arraySum(mapValues(costs)) CODEC(ZSTD),
+    total_cost Int128 MATERIALIZED arraySum(mapValues(costs)) CODEC(GCD, ZSTD),
     total_below_list Int128 MATERIALIZED arraySum(
         (line, listed) -> listed - costs[line], mapKeys(list_costs), mapValues(list_costs))
         CODEC(ZSTD),
@@ -92,14 +92,14 @@ CREATE TABLE IF NOT EXISTS usage_rollups
     calls UInt64 CODEC(T64, ZSTD),
     unpriced_calls UInt64 CODEC(T64, ZSTD),
     total_tokens UInt128 CODEC(ZSTD),
-    cost Int128 CODEC(ZSTD),
+    cost Int128 CODEC(GCD, LZ4),
     -- List cost less cost, which is zero for most rows and so takes no room.
     below_list Int128 CODEC(ZSTD),
     line_types Array(LowCardinality(String)) CODEC(ZSTD),
-    line_calls Array(UInt64) CODEC(ZSTD),
+    line_calls Array(UInt64) CODEC(T64, ZSTD),
     line_unpriced_calls Array(UInt64) CODEC(ZSTD),
-    line_quantities Array(Decimal(38, 6)) CODEC(ZSTD),
-    line_costs Array(Int128) CODEC(ZSTD),
+    line_quantities Array(Decimal(38, 6)) CODEC(GCD, LZ4),
+    line_costs Array(Int128) CODEC(GCD, ZSTD),
     line_below_list Array(Int128) CODEC(ZSTD)
 )
 ENGINE = MergeTree

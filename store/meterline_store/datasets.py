@@ -36,7 +36,7 @@ class Dataset:
     events: str
     rollups: str
     levels: tuple[Level, ...]
-    """Smallest first, at most four. A level's place is stored in its builds' ids."""
+    """Smallest first, at most eight. A level's place is stored in its builds' ids."""
     measures: Mapping[str, Measure]
     has_twins: bool = False
     """Whether a row from OTLP can be another source's row a second time."""
@@ -63,6 +63,7 @@ USAGE = Dataset(
         Level(("agent_id",), (QUARTER, HOUR, DAY)),
         Level(_PRICED_BY),
         Level((*_PRICED_BY, "annotations")),
+        Level(("agent_id", "participant_name", "anonymous")),
         Level((*_PRICED_BY, *_WHO, "annotations", "charged_principal", "service_account")),
     ),
     measures={

@@ -35,6 +35,7 @@ class UsageReport:
             if report.dimensions is not None and name not in report.dimensions:
                 raise RefusalError(f"{query.report} cannot be grouped or filtered by {name}")
         self._by_type = "usage_type" in self._dimensions
+        self._many = any(each.many for each in self._dimensions.values())
         self._figures = [*report.figures, *["quantity"] * self._by_type]
         self._keys = [key for each in self._dimensions.values() for key in each.keys]
         if self._periods:
@@ -53,6 +54,9 @@ class UsageReport:
             read_completeness, store, self._project, kind, self.window, self._sightings
         )
         limit = query.limit or MAX_ROWS
+        # A call is on a row for each of its usage types, so those rows do not add up to it.
+        needs_total = self._by_type or query.offset or (query.limit and self._many)
+        total = store.aside(self._run, self._total()) if needs_total else None
         found = self._run(self._grouped(query.offset, limit + 1))
         has_more = len(found) > limit
         if has_more and query.limit is None:
@@ -60,9 +64,10 @@ class UsageReport:
                 f"the report has more than {MAX_ROWS:,} rows; page it with limit and offset, "
                 "narrow it, or export it with format=csv"
             )
-        # A call is on a row for each of its usage types, so those rows do not add up to it.
-        adds_up = not (has_more or query.offset or self._by_type)
-        parts = [row[len(self._keys) :] for row in found] if adds_up else self._run(self._total())
+        if total:
+            parts = total.result()
+        else:
+            parts = self._run(self._total()) if has_more else [r[len(self._keys) :] for r in found]
         return UsagePage.model_construct(
             usage=self._show(found[:limit]),
             totals=self._add(parts),
@@ -87,7 +92,7 @@ class UsageReport:
         largest = f"figure_{self._report.largest} DESC"
         page = "" if limit is None else f"LIMIT {offset}, {limit}"
         where, order = "", ", ".join([largest, *keys])
-        if any(each.many for each in self._dimensions.values()):
+        if self._many:
             # Ranking on a hash of the keys, and then summing only one page, is several times
             # quicker than carrying every group's strings and arrays.
             identity = f"cityHash64({', '.join(self._keys)})"

@@ -3,7 +3,7 @@
 from meterline_store.clock import DAY, HOUR, MINUTE, QUARTER, floor
 
 GRAINS = (MINUTE, QUARTER, HOUR, DAY)
-MINUTE_BITS = 28
+MINUTE_BITS = 27
 
 
 def slot(level: int, grain: int, start: int) -> int:
