@@ -6,8 +6,8 @@ CREATE TABLE IF NOT EXISTS usage_events
     project_id LowCardinality(String),
     timestamp DateTime64(3, 'UTC') CODEC(Delta, ZSTD),
     event_id String CODEC(ZSTD),
-    -- 2^63 - 1 - now for a delivery, so that the first one stands, and 2^63 + now for a
-    -- revision, so that it beats every delivery. In microseconds.
+    -- 2^63 - 1 - now in microseconds for a delivery, so that the first one stands. A repriced
+    -- row's is above 2^63, so that it beats every delivery.
     version UInt64 CODEC(ZSTD),
     agent_id LowCardinality(String) CODEC(ZSTD),
     agent_name LowCardinality(String) CODEC(ZSTD),

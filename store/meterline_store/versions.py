@@ -1,4 +1,7 @@
-"""Row versions, which decide which copy of an event stands: the highest."""
+"""Row versions, which decide which copy of an event stands: the highest.
+
+Deliveries are below 2^63. Repriced rows are above it, and so beat every delivery.
+"""
 
 from meterline_store.clock import now_us
 
@@ -10,10 +13,6 @@ def delivery_version() -> int:
     return _MIDDLE - 1 - now_us()
 
 
-def revision_version() -> int:
-    """Rises with time from above every delivery, so that the latest revision stands."""
-    return _MIDDLE + now_us()
-
-
 def written_ms(version: int) -> int:
+    """When a row was delivered, whether or not it has been repriced since."""
     return (version - _MIDDLE if version >= _MIDDLE else _MIDDLE - 1 - version) // 1000
