@@ -49,5 +49,3 @@ GroupBy = Annotated[
         "charged_principal, service_account, annotation:KEY."
     ),
 ]
-Match = Annotated[str | None, Option(help="Only this one.")]
-Annotation = Annotated[list[str] | None, Option(help="KEY=VALUE. Give it again for more.")]

@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from meterline_cli.commands.root import app
 from meterline_cli.errors import CommandError
+from meterline_reports.usage.filters import UsageFilters
 from tests.command import meterline
 from tests.finance.books import call, paid, published
 from tests.service import ADMIN_TOKEN
@@ -81,6 +83,29 @@ def test_export_takes_its_format_from_the_name_and_says_what_focus_leaves_out(
     assert pl.read_parquet(path)["cost"].to_list() == [1.5]
     assert "Calls that have some: 1." in run("export", "--month", "2026-11", "--format", "focus")
     assert f"{project.id},gpt-6.1-sol,1.5," in run("export", "--all-projects", "--month", "2026-11")
+
+
+@pytest.mark.parametrize("name", ["report", "export", "calls", "savings"])
+def test_a_command_that_reads_usage_takes_every_filter_of_the_api(name):
+    options = {option.name for option in get_command(app).commands[name].params}
+    assert options >= UsageFilters.model_fields.keys() - {"annotations"} | {"annotation"}
+
+
+def test_filters_narrow_a_report_and_cannot_contradict_each_other(project, run):
+    project.send(
+        paid("1", NOVEMBER, participant_name="Lovelace, Ada", annotations={"team": "a"}),
+        paid("2", NOVEMBER, anonymous=True, annotations={"team": "b"}),
+        paid("4", NOVEMBER, session_id="s9"),
+    )
+
+    def cost(*filters):
+        return json.loads(run("report", "cost", *WINDOW, "--json", *filters))["totals"]["cost"]
+
+    assert cost("--user", "Lovelace, Ada") == cost("--annotation", "team=a") == "1"
+    assert cost("--participant-kind", "anonymous") == "2"
+    assert cost("--session", "s9") == cost("--without", "annotation:team") == "4"
+    both = CliRunner().invoke(app, ["report", "--annotation=team=a", "--annotation=team=b"])
+    assert "one value for each key" in both.output
 
 
 def test_a_download_that_breaks_off_leaves_the_old_file(run, tmp_path):

@@ -1,33 +1,14 @@
 """meterline report."""
 
-import json
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
-from meterline_cli.options import (
-    DEFAULT_URL,
-    Agent,
-    Annotation,
-    AsJson,
-    End,
-    GroupBy,
-    Interval,
-    Match,
-    Project,
-    Start,
-    Token,
-    Url,
-    Zone,
-)
+from meterline_cli.commands.filters import Filters, with_filters
+from meterline_cli.options import DEFAULT_URL, AsJson, GroupBy, Interval, Project, Token, Url
 
 
-def annotations_parameter(pairs: list[str] | None) -> str | None:
-    if any("=" not in pair for pair in pairs or ()):
-        raise BadParameter("write each as KEY=VALUE", param_hint="--annotation")
-    return json.dumps(dict(pair.split("=", 1) for pair in pairs)) if pairs else None
-
-
+@with_filters
 def report(
     name: Annotated[
         str,
@@ -36,18 +17,10 @@ def report(
             "llm_proxy_usage_by_agent_user, active_agents or active_room_participants."
         ),
     ] = "cost_by_agent",
-    start: Start = None,
-    end: End = None,
-    tz: Zone = None,
+    *,
+    filters: Filters,
     interval: Interval = None,
     group_by: GroupBy = None,
-    agent: Agent = None,
-    users: Annotated[str | None, Option(help="Participants' names, comma-separated.")] = None,
-    room: Match = None,
-    provider: Match = None,
-    model: Match = None,
-    usage_type: Match = None,
-    annotation: Annotation = None,
     limit: Annotated[int | None, Option(help="By default, 100 in a table and all in JSON.")] = None,
     offset: int = 0,
     as_json: AsJson = False,
@@ -60,20 +33,10 @@ def report(
     from meterline_cli.output import completeness_notes, print_json, print_notes, print_table
 
     client = Client(url, token, project)
-    query = {
+    query = filters | {
         "report": name,
-        "start": start,
-        "end": end,
-        "tz": tz,
         "interval": interval,
         "group_by": group_by,
-        "agent": agent,
-        "users": users,
-        "room": room,
-        "provider": provider,
-        "model": model,
-        "usage_type": usage_type,
-        "annotations": annotations_parameter(annotation),
         "limit": 100 if limit is None and not as_json else limit,
         "offset": offset,
     }

@@ -4,16 +4,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from meterline_cli.commands.filters import split_annotation
 from meterline_cli.errors import CommandError
-from meterline_cli.options import (
-    DEFAULT_URL,
-    Agent,
-    AsJson,
-    Project,
-    Token,
-    Url,
-    Zone,
-)
+from meterline_cli.options import DEFAULT_URL, Agent, AsJson, Project, Token, Url, Zone
 
 app = typer.Typer(help="Set, list and remove a project's budgets.", no_args_is_help=True)
 
@@ -50,9 +43,7 @@ def set_budget(
 def _scope(agent: str | None, user: str | None, annotation: str | None) -> dict[str, Any]:
     values = {"agent": agent, "user": user}
     if annotation is not None:
-        if "=" not in annotation:
-            raise typer.BadParameter("write it as KEY=VALUE", param_hint="--annotation")
-        key, value = annotation.split("=", 1)
+        key, value = split_annotation(annotation)
         values[f"annotation:{key}"] = value
     given = [{"scope": scope, "value": v} for scope, v in values.items() if v is not None]
     if len(given) > 1:

@@ -4,20 +4,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from meterline_cli.commands.report import annotations_parameter
-from meterline_cli.options import (
-    DEFAULT_URL,
-    Agent,
-    Annotation,
-    AsJson,
-    End,
-    Match,
-    Project,
-    Start,
-    Token,
-    Url,
-    Zone,
-)
+from meterline_cli.commands.filters import Filters, with_filters
+from meterline_cli.options import DEFAULT_URL, AsJson, Project, Token, Url
 
 _SAVINGS = (
     *("agent_name", "cost", "cache_saved", "cache_hit_rate"),
@@ -25,23 +13,9 @@ _SAVINGS = (
 )
 
 
+@with_filters
 def calls(
-    start: Start = None,
-    end: End = None,
-    tz: Zone = None,
-    agent: Agent = None,
-    user: Match = None,
-    session: Match = None,
-    room: Match = None,
-    provider: Match = None,
-    model: Match = None,
-    usage_type: Match = None,
-    charged_principal: Match = None,
-    service_account: Match = None,
-    annotation: Annotation = None,
-    without: Annotated[
-        str | None, Option(help="Dimensions that have no value, such as agent or annotation:team.")
-    ] = None,
+    filters: Filters,
     order: Annotated[Literal["cost", "time"], Option(help="Costliest or newest first.")] = "cost",
     limit: int = 20,
     offset: int = 0,
@@ -55,25 +29,7 @@ def calls(
     from meterline_cli.output import print_json, print_notes, print_table
 
     client = Client(url, token, project)
-    query = {
-        "start": start,
-        "end": end,
-        "tz": tz,
-        "agent": agent,
-        "user": user,
-        "session": session,
-        "room": room,
-        "provider": provider,
-        "model": model,
-        "usage_type": usage_type,
-        "charged_principal": charged_principal,
-        "service_account": service_account,
-        "annotations": annotations_parameter(annotation),
-        "without": without,
-        "order": order,
-        "limit": limit,
-        "offset": offset,
-    }
+    query = filters | {"order": order, "limit": limit, "offset": offset}
     answer = client.call("GET", client.path("/calls"), query)
     if as_json:
         print_json(answer)
@@ -106,12 +62,9 @@ def _rows(call: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
+@with_filters
 def savings(
-    start: Start = None,
-    end: End = None,
-    tz: Zone = None,
-    agent: Agent = None,
-    annotation: Annotation = None,
+    filters: Filters,
     as_json: AsJson = False,
     url: Url = DEFAULT_URL,
     token: Token = None,
@@ -122,9 +75,7 @@ def savings(
     from meterline_cli.output import print_json, print_table
 
     client = Client(url, token, project)
-    query = {"start": start, "end": end, "tz": tz, "agent": agent}
-    query["annotations"] = annotations_parameter(annotation)
-    answer = client.call("GET", client.path("/savings"), query)
+    answer = client.call("GET", client.path("/savings"), filters)
     if as_json:
         print_json(answer)
     else:

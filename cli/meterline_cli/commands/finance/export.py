@@ -10,23 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from meterline_cli.commands.filters import Filters, with_filters
 from meterline_cli.commands.finance.statements import MONTH_FORMATS
-from meterline_cli.commands.report import annotations_parameter
 from meterline_cli.errors import CommandError
-from meterline_cli.options import (
-    DEFAULT_URL,
-    Agent,
-    Annotation,
-    End,
-    GroupBy,
-    Interval,
-    Match,
-    Project,
-    Start,
-    Token,
-    Url,
-    Zone,
-)
+from meterline_cli.options import DEFAULT_URL, GroupBy, Interval, Project, Token, Url
 
 if TYPE_CHECKING:
     from urllib3 import BaseHTTPResponse
@@ -34,6 +21,7 @@ if TYPE_CHECKING:
 _BINARY = ("parquet", "xlsx")
 
 
+@with_filters
 def export(
     report: Annotated[
         str | None,
@@ -50,18 +38,10 @@ def export(
     all_projects: Annotated[
         bool, Option("--all-projects", help="By day, provider and model, for the instance's admin.")
     ] = False,
-    start: Start = None,
-    end: End = None,
-    tz: Zone = None,
+    *,
+    filters: Filters,
     interval: Interval = None,
     group_by: GroupBy = None,
-    agent: Agent = None,
-    users: Annotated[str | None, Option(help="Participants' names, comma-separated.")] = None,
-    room: Match = None,
-    provider: Match = None,
-    model: Match = None,
-    usage_type: Match = None,
-    annotation: Annotation = None,
     url: Url = DEFAULT_URL,
     token: Token = None,
     project: Project = None,
@@ -74,32 +54,25 @@ def export(
     chosen = file_format or (suffix if suffix in _BINARY else "csv")
     if chosen in _BINARY and not output and sys.stdout.isatty():
         raise CommandError(f"give --output: {chosen} is not text")
-    if month and (start or end):
+    if month and filters.keys() & {"start", "end"}:
         raise CommandError("give either --month or --start and --end")
-    query = {
+    query = filters | {
         "report": report,
         "format": chosen,
-        "tz": tz,
         "interval": interval,
         "group_by": group_by,
-        "agent": agent,
-        "users": users,
-        "room": room,
-        "provider": provider,
-        "model": model,
-        "usage_type": usage_type,
-        "annotations": annotations_parameter(annotation),
     }
-    if month:
-        start, end = f"{month:%Y-%m}-01", f"{month + timedelta(31):%Y-%m}-01"
+    days = (
+        {"start": f"{month:%Y-%m}-01", "end": f"{month + timedelta(31):%Y-%m}-01"} if month else {}
+    )
     client = Client(url, token, project)
     if all_projects:
-        path, query = "/accounts/usage", query | {"start": start, "end": end}
+        path, query = "/accounts/usage", query | days
     elif month and not report and chosen != "focus":
         path = client.path(f"/statements/{month:%Y-%m}")
     else:
         report = report or ("cost" if chosen == "focus" else "cost_by_agent")
-        path, query = client.path("/usage"), query | {"report": report, "start": start, "end": end}
+        path, query = client.path("/usage"), query | days | {"report": report}
     response = client.request("GET", path, query, preload_content=False)
     _save(response, output)
     if left_out := response.headers.get("Meterline-Unpriced-Calls"):

@@ -6,16 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from meterline_cli.errors import CommandError
-from meterline_cli.options import (
-    DEFAULT_URL,
-    AsJson,
-    End,
-    Project,
-    Start,
-    Token,
-    Url,
-    Zone,
-)
+from meterline_cli.options import DEFAULT_URL, AsJson, End, Project, Start, Token, Url, Zone
 
 app = typer.Typer(help="A project's price book, and the list prices.", no_args_is_help=True)
 

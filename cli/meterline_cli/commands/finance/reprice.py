@@ -6,15 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from meterline_cli.errors import CommandError
-from meterline_cli.options import (
-    DEFAULT_URL,
-    AsJson,
-    End,
-    Project,
-    Token,
-    Url,
-    Zone,
-)
+from meterline_cli.options import DEFAULT_URL, AsJson, End, Project, Token, Url, Zone
 
 _REPEAT = "What was done stands; run the command again to finish."
 

@@ -6,13 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from meterline_cli.options import (
-    DEFAULT_URL,
-    AsJson,
-    Project,
-    Token,
-    Url,
-)
+from meterline_cli.options import DEFAULT_URL, AsJson, Project, Token, Url
 
 MONTH_FORMATS = ["%Y-%m"]
 
