@@ -177,7 +177,9 @@ class Watch:
         self._details = details
 
     def __enter__(self) -> None:
-        scope.enter(self._turn, self)
+        current = scope.current_turn()
+        # Within a guardrail's attempt, calls keep its annotations.
+        scope.enter(current if current and current._within is self._turn else self._turn, self)
 
     def __exit__(
         self,

@@ -380,3 +380,12 @@ def test_a_guardrails_calls_carry_its_annotations(connect, provider, turn, sent)
 
     [event] = sent("usage")
     assert event["annotations"]["guardrail.name"] == "no_pii"
+
+
+def test_a_guardrails_call_keeps_its_annotations_inside_a_watched_block(connect, turn, sent):
+    for attempt in turn.guardrail("no_pii", "input"):
+        with attempt, turn.llm("openai"):
+            attempt.record_response(connect(openai).responses.create(**RESPONSE), "openai")
+
+    [event] = sent("usage")
+    assert event["annotations"]["guardrail.name"] == "no_pii"
