@@ -93,6 +93,10 @@ def test_anything_else_is_refused(exporter):
         ("acme.openai.azure.com", "azure"),
         ("bedrock-runtime.us-east-1.amazonaws.com", "aws"),
         ("api.openai.com", "openai"),
+        ("api.anthropic.com", "anthropic"),
+        ("claude.googleapis.com", "anthropic"),
+        ("generativelanguage.googleapis.com", "google"),
+        ("openrouter.ai", "openrouter"),
         ("gateway.linux.ai", "openai"),
     ],
 )

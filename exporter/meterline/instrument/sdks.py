@@ -8,6 +8,16 @@ _PROVIDER_DOMAINS = {
     "azure.com": "azure",
     "googleapis.com": "google",
     "api.aws": "aws",
+    "anthropic.com": "anthropic",
+    "claude.googleapis.com": "anthropic",
+    "cerebras.ai": "cerebras",
+    "deepseek.com": "deepseek",
+    "fireworks.ai": "fireworks",
+    "groq.com": "groq",
+    "mistral.ai": "mistral",
+    "openrouter.ai": "openrouter",
+    "perplexity.ai": "perplexity",
+    "together.xyz": "together",
 }
 _BEDROCK_HOST_PREFIX = "bedrock-runtime"
 
@@ -42,7 +52,8 @@ class Sdk(NamedTuple):
         """Who bills for this host. One that is not known is taken for a gateway to the default."""
         if host.startswith(_BEDROCK_HOST_PREFIX):
             return "aws"
-        return _PROVIDER_DOMAINS.get(".".join(host.split(".")[-2:]), self.name)
+        domain = ".".join(host.split(".")[-2:])
+        return _PROVIDER_DOMAINS.get(host) or _PROVIDER_DOMAINS.get(domain, self.name)
 
 
 OPENAI = Sdk(
