@@ -21,6 +21,7 @@ class Sink:
         self.answer = lambda lines: 200
         self.headers = {}
         self.rejected = 0
+        self.page = None
         self.contacted = threading.Event()
         self.released = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -69,6 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
         if status == 200:
             sink.lines.extend(lines)
         body = json.dumps({"accepted": len(lines), "rejected": sink.rejected, "errors": []})
+        body = body if status == 200 else sink.page or body
         self.send_response(status)
         for name, value in {**sink.headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)

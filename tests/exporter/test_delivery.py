@@ -187,6 +187,14 @@ def test_a_refused_batch_is_counted_and_the_flush_says_so(exporter, sink):
     assert sink.drops() == {("usage", "refused"): 4}
 
 
+def test_a_proxys_own_400_only_delays_a_batch(exporter, sink, sent):
+    sink.page = "<html>The plain HTTP request was sent to HTTPS port</html>"
+    sink.answer = lambda lines: 200 if len(sink.requests) > 1 else 400
+    record(exporter, 4)
+
+    assert numbers(sent("usage")) == list(range(4))
+
+
 def test_a_flush_says_when_the_token_is_another_projects(service, project):
     with Exporter("another", url=service.url, token=project.token("ingest")) as exporter:
         record(exporter, 1)

@@ -50,7 +50,8 @@ class HttpTransport:
         response = self._pool.request("POST", self._address, body=body, redirect=False)
         if response.status == 413:
             raise TooLarge
-        if response.status == 400:
+        # Meterline answers in JSON. A proxy's own 400, as for http:// at its TLS port, is a page.
+        if response.status == 400 and response.data.startswith(b"{"):
             raise Refused
         if response.status != 200:
             wait = response.headers.get("Retry-After", "")
