@@ -92,6 +92,24 @@ def test_with_the_backend_down_exit_is_on_time_and_they_arrive_later(run, sink, 
     assert drain(sink) == list(range(16))
 
 
+def test_sigterm_delivers_for_an_exporter_that_was_built_in_another_thread(launch, sink):
+    program = f"""
+import signal, threading, time
+from meterline import Exporter
+
+def handle():
+    Exporter("p").session().turn().record_usage("openai", "m", dict(input_tokens=7))
+
+(thread := threading.Thread(target=handle)).start()
+thread.join()
+{TERMINATED}
+"""
+    with launch("", "-c", program) as process:
+        assert process.wait(25) == -signal.SIGTERM
+
+    assert arrived(sink) == [7]
+
+
 def test_an_event_after_the_exit_handler_is_spooled(launch, sink):
     late = "import atexit; atexit.register(lambda: agent.record(0)); import agent"
     with launch("", "-c", late) as process:

@@ -26,8 +26,12 @@ _termination_waits = False
 
 
 def watch(delivery: "Delivery") -> None:
-    """Also takes SIGTERM, if nothing else has. Python allows that in the main thread only."""
     _watched.add(weakref.ref(delivery, _watched.discard))
+    _take_sigterm()
+
+
+def _take_sigterm() -> None:
+    """If nothing else has. Python allows it in the main thread only, so it is tried at import."""
     if _in_main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _on_sigterm)
         # A spawned child imports the main module before it knows its parent.
@@ -116,3 +120,4 @@ os.register_at_fork(
 )
 multiprocessing.util.register_after_fork(_on_exit, _on_multiprocessing_fork)
 _watch_multiprocessing_exit()
+_take_sigterm()
