@@ -10,6 +10,13 @@ from rich.table import Table
 from rich.text import Text
 
 _FIGURES = ("cost", "spent", "remaining", "forecast", "amount", "saved")
+_UNPRICED_COUNTS = {
+    "cost": "unpriced_calls",
+    "list_cost": "unpriced_calls",
+    "spent": "unpriced_calls",
+    "previous_cost": "previous_unpriced_calls",
+    "current_cost": "current_unpriced_calls",
+}
 
 
 def plain(value: object) -> str:
@@ -36,14 +43,17 @@ def print_table(
     rows: Sequence[Mapping[str, Any]],
     totals: Mapping[str, Any] | None = None,
     empty: str = "Nothing to show.",
+    columns: Iterable[str] = (),
 ) -> None:
-    """The columns are the first row's keys."""
+    """By default, the columns are the first row's keys."""
     if not rows:
         print(empty)
         return
+    names = list(columns or rows[0])
+    rows, totals = [_mark_unpriced(row) for row in rows], totals and _mark_unpriced(totals)
     table = Table(box=None, pad_edge=False, show_footer=totals is not None, footer_style="bold")
-    for place, (name, first) in enumerate(rows[0].items()):
-        is_figure = isinstance(first, int | float) or any(word in name for word in _FIGURES)
+    for place, name in enumerate(names):
+        is_figure = isinstance(rows[0][name], int | float) or any(word in name for word in _FIGURES)
         total = (totals or {}).get(name, "" if place else "total")
         table.add_column(
             Text(plain(name)),
@@ -53,9 +63,15 @@ def print_table(
             overflow="fold",
         )
     for row in rows:
-        table.add_row(*(Text(plain(row.get(name))) for name in rows[0]))
+        table.add_row(*(Text(plain(row.get(name))) for name in names))
     # Into a pipe, a row stays on one line.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def _mark_unpriced(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A cost of zero that only stands for usage with no price must not read as free."""
+    unknown = (c for c, calls in _UNPRICED_COUNTS.items() if row.get(c) == "0" and row.get(calls))
+    return {**row, **dict.fromkeys(unknown, "unpriced")}
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -65,7 +65,7 @@ def list_budgets(
         print_json(answer)
         return
     budgets = answer["budgets"]
-    print_table([{n: each[n] for n in _SHOWN} for each in budgets], empty="There are no budgets.")
+    print_table(budgets, columns=_SHOWN, empty="There are no budgets.")
     print_notes(
         f"{plain(each['name'])}: {each['unpriced_calls']:,} calls hold usage that has no price."
         for each in budgets

@@ -79,5 +79,6 @@ def savings(
     if as_json:
         print_json(answer)
     else:
-        rows = [{name: row[name] for name in _SAVINGS} for row in answer["savings"]]
-        print_table(rows, answer["totals"], empty="No usage in this window.")
+        print_table(
+            answer["savings"], answer["totals"], columns=_SAVINGS, empty="No usage in this window."
+        )

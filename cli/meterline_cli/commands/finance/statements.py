@@ -1,8 +1,7 @@
 """meterline statement and meterline close."""
 
-from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -39,19 +38,17 @@ def statement(
     if as_json:
         print_json(answer)
         return
+    rows = [
+        line | {name: "Unattributed" for name, value in line.items() if value is None}
+        for line in answer["lines"]
+    ]
     totals = answer["totals"]
-    rows = [_row(line, totals) for line in answer["lines"]]
-    print_table(rows, totals, empty="No usage in this month or the one before.")
+    labels = [name for row in rows[:1] for name in row if name not in totals]
+    shown = [name for name in (*labels, *totals) if name not in _NOT_SHOWN]
+    print_table(rows, totals, columns=shown, empty="No usage in this month or the one before.")
     print_notes(
         [f"{answer['month']}, {answer['tz']}: {'closed' if answer['closing'] else 'open'}."]
     )
-
-
-def _row(line: dict[str, Any], figures: Collection[str]) -> dict[str, Any]:
-    """Labels first."""
-    names = sorted((name for name in line if name not in _NOT_SHOWN), key=lambda n: n in figures)
-    row = {name: line[name] for name in names}
-    return row | {name: "Unattributed" for name, value in row.items() if value is None}
 
 
 def close(
