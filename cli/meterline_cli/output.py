@@ -1,6 +1,7 @@
 """Prints answers as tables or JSON. Names come from users, so they are shown, never obeyed."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_FIGURES = ("cost", "spent", "remaining", "forecast", "amount", "saved")
+_FIGURE = re.compile(r"-?[\d,.]*|unpriced")
 _UNPRICED_COUNTS = {
     "cost": "unpriced_calls",
     "list_cost": "unpriced_calls",
@@ -51,21 +52,32 @@ def print_table(
         return
     names = list(columns or rows[0])
     rows, totals = [_mark_unpriced(row) for row in rows], totals and _mark_unpriced(totals)
-    table = Table(box=None, pad_edge=False, show_footer=totals is not None, footer_style="bold")
-    for place, name in enumerate(names):
-        is_figure = isinstance(rows[0][name], int | float) or any(word in name for word in _FIGURES)
-        total = (totals or {}).get(name, "" if place else "total")
-        table.add_column(
-            Text(plain(name)),
-            Text(plain(total)),
-            justify="right" if is_figure else "left",
-            no_wrap=is_figure,
-            overflow="fold",
-        )
-    for row in rows:
-        table.add_row(*(Text(plain(row.get(name))) for name in names))
+    if totals is not None:
+        rows.append(dict.fromkeys(names, "") | {names[0]: "total"} | dict(totals))
+    table = Table(box=None, pad_edge=False)
+    cells = []
+    for name in names:
+        heading, texts = plain(name), [plain(row.get(name)) for row in rows]
+        if all(map(_FIGURE.fullmatch, texts)):
+            table.add_column(Text(heading, justify="right"), no_wrap=True)
+            cells.append(_by_decimal_point(texts, len(heading)))
+        else:
+            table.add_column(Text(heading), overflow="fold")
+            cells.append(texts)
+    for line in zip(*cells, strict=True):
+        table.add_row(*map(Text, line))
+    if totals is not None:
+        table.rows[-1].style = "bold"
     # Into a pipe, a row stays on one line.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def _by_decimal_point(figures: Sequence[str], least_width: int) -> list[str]:
+    """Exact amounts differ in their number of decimals, and are compared by eye."""
+    parts = [figure.partition(".") for figure in figures]
+    after = max(len(point + decimals) for _, point, decimals in parts)
+    before = max(least_width - after, *(len(whole) for whole, _, _ in parts))
+    return [whole.rjust(before) + point + decimals for whole, point, decimals in parts]
 
 
 def _mark_unpriced(row: Mapping[str, Any]) -> dict[str, Any]:

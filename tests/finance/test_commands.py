@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from meterline_cli.commands.root import app
 from meterline_cli.errors import CommandError
+from meterline_cli.output import print_table
 from meterline_reports.usage.filters import UsageFilters
 from tests.command import meterline
 from tests.finance.books import call, paid, published
@@ -154,3 +155,14 @@ def test_no_table_shows_unpriced_usage_as_free(project, run):
     assert cell("spent", "budgets", "list") == "unpriced"
     assert cell("cost", "statement", "2026-11") == "0"
     assert cell("current_cost", "statement", "2026-11") == "unpriced"
+
+
+def test_amounts_line_up_at_the_decimal_point(capsys):
+    rows = [{"team": "a", "adjustment": "-1.225"}, {"team": "b", "adjustment": "20"}]
+    print_table(rows, {"adjustment": "18.775"})
+    assert [line.rstrip() for line in capsys.readouterr().out.splitlines()] == [
+        "team   adjustment",
+        "a          -1.225",
+        "b          20",
+        "total      18.775",
+    ]
