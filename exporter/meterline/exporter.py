@@ -42,7 +42,7 @@ class Exporter:
         self._delivery = Delivery(project_id, destination, spool)
         self._twins = Twins()
         self._no_turn = Turn(self._delivery.queue, self._twins, {})
-        self._instrumenter = Instrumenter(self._no_turn)
+        self._instrumenter = Instrumenter(project_id, self._no_turn)
 
     def session(
         self,

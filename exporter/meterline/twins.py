@@ -1,9 +1,13 @@
-"""Remembers what instrumentation recorded, so that recording it by hand as well adds nothing."""
+"""Remembers what instrumentation recorded, so that a record by hand or a span adds nothing."""
 
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+SPAN_ATTRIBUTE = "meterline.recorded_in"
+"""The project in which an exporter records the model call that a span describes."""
 
 _REMEMBERED_CALLS = 4096
 _REMEMBERED_ALIKE = 64
@@ -72,6 +76,13 @@ def mark_recorded(error: BaseException, under: str) -> None:
 def mark_stream_recorded(request: Any) -> None:
     """For an error that the SDK has yet to raise. It will hold the request, or a copy of it."""
     request.extensions[_RECORDED] = True
+
+
+def mark_span_recorded(project_id: str) -> None:
+    """For the current OpenTelemetry span, in a process that has any."""
+    with suppress(Exception):
+        if (span := sys.modules["opentelemetry.trace"].get_current_span()).is_recording():
+            span.set_attribute(SPAN_ATTRIBUTE, project_id)
 
 
 def is_recorded(error: object, under: str) -> bool:

@@ -122,6 +122,29 @@ def test_the_exporter_beside_the_sdks_tracing_bills_once(project, api, client):
     assert by_agent(project) == {"a1": (2, 2 * TOKENS), "checkout": (1, TOKENS)}
 
 
+def test_an_instrumented_clients_failure_counts_once_in_each_project(service, project, api, client):
+    api.replies = [error_reply(529, "overloaded_error")] * 2
+    for recorded_in in (project, service.project()):
+        with exporter_for(recorded_in) as exporter, pytest.raises(anthropic.OverloadedError):
+            exporter.instrument(client.copy()).messages.create(**ASK)
+    assert failures(project) == [
+        ("anthropic.messages", "failed", "overloaded_error"),
+        ("anthropic.chat", "failed", "overloaded_error"),
+    ]
+
+
+def test_an_instrumented_call_bills_once_though_its_span_has_no_response_id(project, api, tracing):
+    api.replies = [reply()]
+    call = {"openinference.span.kind": "LLM", "llm.token_count.prompt": 130_213}
+    with (
+        exporter_for(project) as exporter,
+        api.client(open_telemetry=False) as client,
+        tracing.get_tracer("test").start_as_current_span("call", attributes=call),
+    ):
+        exporter.instrument(client).messages.create(**ASK)
+    assert sum(quantities(project).values()) == TOKENS
+
+
 def test_a_stream_with_one_hour_cache_writes(project, api, client):
     lifetimes = {"ephemeral_5m_input_tokens": 253, "ephemeral_1h_input_tokens": 1000}
     message = reply(output_tokens=1, cache_creation=lifetimes)[1] | {"content": []}

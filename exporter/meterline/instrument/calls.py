@@ -12,7 +12,7 @@ from meterline.instrument.answers import Answer
 from meterline.instrument.bodies import follow
 from meterline.instrument.sdks import Sdk
 from meterline.turn import Turn
-from meterline.twins import mark_recorded, mark_stream_recorded
+from meterline.twins import mark_recorded, mark_span_recorded, mark_stream_recorded
 from meterline.vocabulary import Outcome, canonical_provider
 
 _REMEMBERED_BACKGROUND_CALLS = 10_000
@@ -22,8 +22,9 @@ _STORED_RESPONSE = re.compile(r"/responses/([^/]+)(/cancel)?")
 class Calls:
     """Shared by the clients of one class and provider."""
 
-    def __init__(self, sdk: Sdk, provider: str | None, no_turn: Turn) -> None:
+    def __init__(self, sdk: Sdk, provider: str | None, project_id: str, no_turn: Turn) -> None:
         self.sdk = sdk
+        self.project_id = project_id
         self.provider = provider
         self.in_background: OrderedDict[str, Turn] = OrderedDict()
         """By response id, the turns that started responses which have not been seen to end."""
@@ -93,6 +94,7 @@ class Call:
     @contextmanager
     def attempt(self, request: Any) -> Iterator[None]:
         self._retry()
+        mark_span_recorded(self._calls.project_id)
         try:
             yield
         except Exception as error:

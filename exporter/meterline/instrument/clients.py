@@ -23,14 +23,15 @@ _running: ContextVar[Call | None] = ContextVar("meterline_call", default=None)
 class Instrumenter:
     """Moves a client to a subclass of its class, which leaves every other client alone."""
 
-    def __init__(self, no_turn: Turn) -> None:
+    def __init__(self, project_id: str, no_turn: Turn) -> None:
+        self._project_id = project_id
         self._no_turn = no_turn
         self._subclasses: dict[tuple[type, str | None], type] = {}
 
     def instrument(self, client: Client, provider: str | None) -> Client:
         plain = vars(type(client)).get("_meterline_plain", type(client))
         if (plain, provider) not in self._subclasses:
-            calls = Calls(sdk_of(client), provider, self._no_turn)
+            calls = Calls(sdk_of(client), provider, self._project_id, self._no_turn)
             self._subclasses[plain, provider] = self._subclass(plain, calls)
         client.__class__ = self._subclasses[plain, provider]
         return client

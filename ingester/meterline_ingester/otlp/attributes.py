@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from meterline.twins import SPAN_ATTRIBUTE
 from meterline.vocabulary import MAX_LABEL_LENGTH, MAX_QUANTITY
 
 # Each fact with its spellings, most preferred first.
@@ -39,6 +40,7 @@ _LABELS = {
     # Within a toolset, the anthropic SDK gives the tool's name as the model wrote it.
     "tool": ("anthropic.toolset.name", "gen_ai.tool.name", "tool.name"),
     "error_type": ("error.type",),
+    "recorded_in": (SPAN_ATTRIBUTE,),
 }
 _COUNTS = {
     "input": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),

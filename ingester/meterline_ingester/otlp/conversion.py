@@ -31,6 +31,8 @@ class Conversion:
             usage, failure = usage_fields(span.facts), failure_of(span)
             if span.trace_id and span.span_id:
                 self.links.append(link := self._link(span, usage, failure))
+                if span.facts.get("recorded_in") == project:
+                    usage, failure = _beyond_the_exporters(link, usage, failure)
                 if usage or failure:
                     self._found.append(_Found(link, span.resource, usage, failure))
             elif fields := usage or failure:
@@ -76,6 +78,19 @@ class Conversion:
             agent_version=label("agent_version", ""),
             session_id=label("session_id", ""),
         )
+
+
+def _beyond_the_exporters(
+    link: Link, usage: Fields | None, failure: Fields | None
+) -> tuple[Fields | None, Fields | None]:
+    """What to store of a call that an instrumented client recorded as well.
+
+    Usage with a response id stays, since reports count it only if the exporter's is missing.
+    """
+    return (
+        usage if usage and "response_id" in usage else None,
+        None if _has_model_failure(link) else failure,
+    )
 
 
 def _has_usage(link: Link) -> bool:
