@@ -114,11 +114,15 @@ class Exporter:
 
         The project is the exporter's. Returns False if the event was dropped: it is malformed,
         or the queue is full, which an adapter that reads history avoids by calling `flush`.
+
+        An event with `"provisional": True` waits to be replaced by another of the same id. It is
+        sent as it is after ten minutes, or at a flush or an exit.
         """
         queue = self._delivery.queue
         kind = event.get("type")
         try:
-            return queue.put(event["type"], *split_event(event))
+            provisional = bool(event.get("provisional"))
+            return queue.put_identified(event["type"], *split_event(event), provisional=provisional)
         except Exception:
             queue.drop(kind if kind in ("activity", "failure") else "usage", "invalid")
             return False

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meterline.delivery import worker
 from meterline.managed_agents import SessionRecorder
 from meterline.managed_agents.ledger import Ledger
 from tests.managed_agents.reading import cost, exporter_for, feed, live, quantities, stored
 from tests.managed_agents.script import HAIKU, MARKER, SONNET, Script, agent
+from tests.service import eventually
 
 either_way = pytest.mark.parametrize("read", [live, stored])
 
@@ -101,9 +103,10 @@ def test_tokens_that_no_event_shows_come_from_the_sessions_usage(project, api):
         assert quantities(project) == expected
 
 
-def test_cache_writes_take_the_lifetime_that_the_session_states(project, api):
+@either_way
+def test_cache_writes_take_the_lifetime_that_the_session_states(project, api, read):
     script = Script().turn(written=300, lifetime="1h").turn(written=20)
-    stored(project, api, script)
+    read(project, api, script)
     found = quantities(project)
     assert (found["cache_write_1h_tokens"], found["cache_write_tokens"]) == (300, 20)
 
@@ -112,6 +115,31 @@ def test_a_live_request_keeps_to_the_lifetime_so_far(project):
     script = Script().turn(written=300, lifetime="1h")
     feed(project, script.retrieved(), [script.request(written=20)])
     assert quantities(project)["cache_write_1h_tokens"] == 20
+
+
+def test_a_request_waits_for_its_snapshot_while_other_events_are_sent(project):
+    script = Script()
+    script.begin()
+    script.request(written=300, lifetime="1h")
+    script.request(input=7)
+    seen = len(script.events)
+    script.end()
+    with exporter_for(project) as exporter:
+        recorder = SessionRecorder(exporter, script.as_created)
+        for event in script.events[:seen]:
+            recorder.record(event)
+        eventually(lambda: quantities(project).get("input_tokens") == 7)
+        for event in script.events[seen:]:
+            recorder.record(event)
+    assert quantities(project)["cache_write_1h_tokens"] == 300
+
+
+def test_a_request_whose_snapshot_never_comes_is_sent_in_time(project, monkeypatch):
+    monkeypatch.setattr(worker, "_PROVISIONAL_SECONDS", 0)
+    script = Script()
+    with exporter_for(project) as exporter:
+        SessionRecorder(exporter, script.as_created).record(script.request(written=300))
+        eventually(lambda: quantities(project).get("cache_write_tokens") == 300)
 
 
 def test_a_new_recorder_for_each_turn_records_each_turns_runtime(project):

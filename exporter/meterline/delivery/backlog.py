@@ -19,7 +19,7 @@ class Backlog:
 
     def __init__(self, project_id: str, queue: EventQueue, spool: Spool) -> None:
         self.spool = spool
-        self._queue = queue
+        self.queue = queue
         self._encoder = Encoder(project_id, queue)
         self._held: dict[Batch, None] = {}
         self._lock = threading.RLock()
@@ -37,12 +37,12 @@ class Backlog:
     def give_up(self, batch: Batch, reason: str) -> None:
         self.release(batch)
         if batch.kind != "dropped":
-            self._queue.count_drops(cast(EventKind, batch.kind), reason, batch.events)
+            self.queue.count_drops(cast(EventKind, batch.kind), reason, batch.events)
 
     def seal(self, *, whole_batches: bool = False) -> None:
         """Moves queued events into batches: all of them, or only as many as fill batches."""
         with self._lock:
-            for kind, lane in self._queue.lanes.items():
+            for kind, lane in self.queue.lanes.items():
                 count = len(lane)
                 count -= count % BATCH_EVENTS if whole_batches else 0
                 for batch in self._encoder.batches(kind, count):
@@ -50,7 +50,7 @@ class Backlog:
             invalid, self._encoder.invalid = self._encoder.invalid, Counter()
         # Outside the lock, which a signal handler may need while its own thread counts a drop.
         for kind, count in invalid.items():
-            self._queue.count_drops(kind, "invalid", count)
+            self.queue.count_drops(kind, "invalid", count)
         if self._excess():
             reason = self.spill()
             for batch in self._excess():
@@ -60,7 +60,7 @@ class Backlog:
         """Makes a batch of the drop counts. While one waits in memory, they go on adding up."""
         if any(batch.kind == "dropped" for batch in self.held()):
             return
-        if drops := self._queue.take_drops():
+        if drops := self.queue.take_drops():
             self._held[self._encoder.drop_report(drops)] = None
             counts = (f"{count} {kind} ({reason})" for (kind, reason), (_, count) in drops.items())
             log.warn("Meterline dropped events: %s", ", ".join(counts))
@@ -79,6 +79,7 @@ class Backlog:
 
     def save(self) -> None:
         """Spools everything, for a process that is ending. What does not fit is given up."""
+        self.queue.release_provisional()
         self.seal()
         reason = self.spill()
         lost = 0

@@ -1,5 +1,6 @@
 """The bounded queue between the agent and the worker."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -34,6 +35,7 @@ class EventQueue:
     def reset(self) -> None:
         self.attended = False
         self.lanes: dict[EventKind, deque[Item]] = {kind: deque() for kind in get_args(EventKind)}
+        self._provisional: dict[str, tuple[EventKind, Item]] = {}
         self._drops: Drops = {}
         self._drops_lock = threading.RLock()
 
@@ -50,6 +52,24 @@ class EventQueue:
         if size == BATCH_EVENTS or not self.attended:
             self._attend()
         return True
+
+    def put_identified(
+        self, kind: EventKind, labels: Fields, fields: Mapping[str, Any], *, provisional: bool
+    ) -> bool:
+        """For an event with its own id. A provisional one waits for another of that id."""
+        self._provisional.pop(labels["event_id"], None)
+        if not provisional or len(self._provisional) >= MAX_QUEUED:
+            return self.put(kind, labels, fields)
+        self._provisional[labels["event_id"]] = kind, (time.time(), labels, fields)
+        if not self.attended:
+            self._attend()
+        return True
+
+    def release_provisional(self, until: float = math.inf) -> None:
+        """Queues, as they are, the provisional events that were put up to that time."""
+        for event_id, (kind, item) in self._provisional.copy().items():
+            if item[0] <= until and self._provisional.pop(event_id, None) is not None:
+                self.lanes[kind].append(item)
 
     def drop(self, kind: EventKind, reason: str) -> None:
         """Counts an event that its caller had to give up."""

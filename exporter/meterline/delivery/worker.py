@@ -19,6 +19,7 @@ _INTERVAL_SECONDS = 0.5
 _OUTAGE_INTERVAL_SECONDS = 5
 """Longer, so that an outage leaves fewer files."""
 _FLUSH_RETRY_SECONDS = 0.1
+_PROVISIONAL_SECONDS = 600
 _MAX_BACKOFF_SECONDS = 15
 _MAX_RETRY_AFTER_SECONDS = 300
 
@@ -93,6 +94,8 @@ class Worker:
     def _round(self) -> float:
         """Returns the seconds until the next round."""
         self._activity.sweep()
+        due = math.inf if self._flushes else time.time() - _PROVISIONAL_SECONDS
+        self._backlog.queue.release_provisional(due)
         self._backlog.seal()
         self._backlog.seal_drops()
         if time.monotonic() >= self._next_attempt():

@@ -31,6 +31,7 @@ class _Stretch:
         self.requested: Counts = Counter()
         self.graded: Counts = Counter()
         self.gradings: list[Entry] = []
+        self.provisional: list[Entry] = []
         self.running_ms = 0.0
         self.has_unseen_work = False
 
@@ -63,7 +64,8 @@ class Spending:
         # An idle session's usage is that of its last snapshot, which a new reader has missed.
         known = _cumulative(session)
         self._before_joining = known if session.get("status") == "idle" else Counter()
-        self._long_lived = self._long_lived_after(known)
+        self._long_lived: float = 0
+        self._guess_lifetime(known)
 
     def expect(self, snapshot: Fields) -> None:
         """Looks ahead to the next statement of usage, as a request names no cache lifetime."""
@@ -71,15 +73,12 @@ class Spending:
 
     def read(self, entry: Entry) -> list[WireEvent]:
         if entry.type == REQUEST:
-            counts = fields(entry.body.get("model_usage"))
-            if entry.at >= self._stated_at:
-                self._stretch.requested += _counts(message_usage(counts))
-            return self._tokens(entry, message_usage(counts), counts.get("speed"))
+            return self._request(entry)
         if entry.thread_id is not None or entry.at < self._stated_at:
             return []
         if entry.type == GRADING:
             self._stretch.gradings.append(entry)
-            self._stretch.graded += _counts(message_usage(fields(entry.body.get("usage"))))
+            self._stretch.graded += _counts(message_usage(_own_counts(entry)))
         elif entry.type in UNSEEN_WORK:
             self._stretch.has_unseen_work = True
         elif entry.type == SNAPSHOT or entry.type in STATUSES:
@@ -93,6 +92,18 @@ class Spending:
         self._running_since = None
         return self._snapshot(final) + self._remainder(final)
 
+    def _request(self, entry: Entry) -> list[WireEvent]:
+        """Live, its cache writes have only a likely lifetime until the next snapshot."""
+        events = self._own_tokens(entry)
+        if entry.at < self._stated_at:
+            return events
+        counts = _counts(message_usage(_own_counts(entry)))
+        self._stretch.requested += counts
+        if self._whole_history or self._only_short_lived or not counts[_WRITTEN]:
+            return events
+        self._stretch.provisional.append(entry)
+        return [event | {"provisional": True} for event in events]
+
     def _clock(self, entry: Entry) -> None:
         if self._running_since:
             self._stretch.running_ms += (entry.at - self._running_since).total_seconds() * 1000
@@ -104,10 +115,12 @@ class Spending:
         growth = stated - self._stated
         if not (self._whole_history or self._stated) and stated > self._before_joining:
             growth = stated - self._before_joining
-        events = []
-        for grading in seen.gradings if seen.gradings_explain(growth) else ():
-            counts = fields(grading.body.get("usage"))
-            events += self._tokens(grading, message_usage(counts), counts.get("speed"))
+        if not self._whole_history:
+            self._long_lived = growth[_WRITTEN_1H]
+        gradings = seen.gradings if seen.gradings_explain(growth) else []
+        events = [
+            event for spender in seen.provisional + gradings for event in self._own_tokens(spender)
+        ]
         usage: Usage = {}
         add(usage, "web_searches", growth["web_searches"])
         add(usage, "runtime_seconds", growth["runtime_ms"] / 1000)
@@ -117,7 +130,7 @@ class Spending:
         self._stated |= stated
         self._stated_at, self._stretch = entry.at, _Stretch()
         if not self._whole_history:
-            self._long_lived = self._long_lived_after(self._stated)
+            self._guess_lifetime(self._stated)
         return events
 
     def _remainder(self, entry: Entry) -> list[WireEvent]:
@@ -128,6 +141,10 @@ class Spending:
         usage: Usage = {name: missing[name] for name in (*_COMPARED, _WRITTEN) if missing[name]}
         return self._tokens(entry, usage, entry.agent.speed)
 
+    def _own_tokens(self, entry: Entry) -> list[WireEvent]:
+        counts = _own_counts(entry)
+        return self._tokens(entry, message_usage(counts), counts.get("speed"))
+
     def _tokens(self, entry: Entry, usage: Usage, speed: str | None) -> list[WireEvent]:
         if not usage:
             return []
@@ -137,10 +154,15 @@ class Spending:
         terms = {"speed": speed, "inference_geo": entry.agent.inference_geo}
         return [entry.usage_event("tokens", served_call(terms, PROVIDER, entry.agent.model, usage))]
 
-    @staticmethod
-    def _long_lived_after(stated: Counts) -> float:
+    def _guess_lifetime(self, stated: Counts) -> None:
         """With no snapshot to look ahead to, a session goes on caching as it has so far."""
-        return float("inf") if 0 < stated[_WRITTEN] == stated[_WRITTEN_1H] else 0
+        self._long_lived = float("inf") if 0 < stated[_WRITTEN] == stated[_WRITTEN_1H] else 0
+        self._only_short_lived = stated[_WRITTEN] > 0 and not stated[_WRITTEN_1H]
+
+
+def _own_counts(entry: Entry) -> Fields:
+    """Those of a request or of a grading."""
+    return fields(entry.body.get("model_usage" if entry.type == REQUEST else "usage"))
 
 
 def _agree(seen: Counts, growth: Counts) -> bool:
