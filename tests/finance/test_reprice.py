@@ -6,8 +6,7 @@ from itertools import islice
 import pytest
 
 from meterline_store import reprice as repricing
-from meterline_store.clock import now_ms
-from meterline_store.versions import revision_version
+from meterline_store.clock import now_ms, now_us
 from tests.finance.books import M, call, entry, paid, reprice, set_book
 from tests.service import T0, ok, usage
 
@@ -67,7 +66,7 @@ def test_an_interrupted_run_leaves_whole_reports_and_can_be_repeated(project, mo
 def test_a_revision_that_began_earlier_is_not_undone(project):
     project.send(call(participant_name="ada"))
     set_book(project, entry(input_tokens="1"))
-    version = revision_version() + 1000
+    version = 2**63 + now_us() + 1000
     reprice(project)
     project.service.store.execute(
         "INSERT INTO usage_events SELECT * REPLACE ({v:UInt64} AS version, '' AS participant_name)"
