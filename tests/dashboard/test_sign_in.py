@@ -1,5 +1,7 @@
 """Sessions, sign-in links, and the checks on forms."""
 
+from pathlib import Path
+
 import pytest
 
 from meterline_reports.access import sign_ins, tokens
@@ -8,7 +10,7 @@ from meterline_reports.access.tokens import Tokens
 from meterline_reports.dashboard.viewer import COOKIE
 from meterline_reports.errors import UnauthorizedError
 from meterline_store.clock import MINUTE, now_ms
-from tests.command import meterline
+from tests.command import meterline, serve
 from tests.dashboard.visitor import link_for, words
 from tests.service import ADMIN_TOKEN, Service, ok
 
@@ -145,3 +147,11 @@ def test_another_sites_form_cannot_sign_a_browser_in(project, visit, headers):
     answer = visit(project).http.post("/sign-in", data={"token": ADMIN_TOKEN}, headers=headers)
     assert answer.status_code == 403
     assert "set-cookie" not in answer.headers
+
+
+def test_serve_says_how_to_sign_in(tmp_path, visit):
+    with serve(tmp_path, admin_token="") as server:
+        advice = server.process.stdout.readline()
+        assert "paste the admin token" in advice
+        token = Path(advice.partition("which is in ")[2].strip()).read_text()
+        assert "no events yet" in visit(server.project("p")).sign_in(token).read("/")

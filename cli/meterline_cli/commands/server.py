@@ -12,6 +12,10 @@ from meterline_cli.options import DEFAULT_PORT, Data, Host, Port
 if TYPE_CHECKING:
     from meterline_cli.settings import Settings
 
+_SERVING = """Meterline is serving {url}
+To sign in to the dashboard, open that address and paste the admin token, which is in {where}
+To let someone else in: meterline token link NAME --project PROJECT --scope usage,billing"""
+
 
 def serve(
     data: Data = None,
@@ -40,7 +44,7 @@ def serve(
         process.start_api(create_app(store, process.start_pipeline(store), admin_token), listener)
         if worker:
             process.start_worker(store)
-        print(f"Meterline is serving {url}\nThe admin token is in {where}", flush=True)
+        print(_SERVING.format(url=url, where=where), flush=True)
         process.wait()
 
 
