@@ -166,3 +166,15 @@ def test_amounts_line_up_at_the_decimal_point(capsys):
         "b          20",
         "total      18.775",
     ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--agent", "a1"), "agent does not apply to a month's statement"),
+        (("--all-projects", "--group-by", "user"), "group_by does not apply to --all-projects"),
+    ],
+)
+def test_export_names_an_option_that_its_file_cannot_take(run, options, cause):
+    with pytest.raises(CommandError, match=cause):
+        run("export", "--month", "2026-11", *options)

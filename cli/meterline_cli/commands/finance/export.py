@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -34,7 +35,12 @@ def export(
         Literal["csv", "parquet", "xlsx", "focus"] | None,
         Option("--format", help="By default, as the file's name ends, or else csv."),
     ] = None,
-    month: Annotated[datetime | None, Option(formats=MONTH_FORMATS, help="As 2026-12.")] = None,
+    month: Annotated[
+        datetime | None,
+        Option(
+            formats=MONTH_FORMATS, help="As 2026-12. Without --tz, a statement follows closings."
+        ),
+    ] = None,
     all_projects: Annotated[
         bool, Option("--all-projects", help="By day, provider and model, for the instance's admin.")
     ] = False,
@@ -67,8 +73,10 @@ def export(
     )
     client = Client(url, token, project)
     if all_projects:
+        _refuse_others(query, ("start", "end"), "--all-projects")
         path, query = "/accounts/usage", query | days
     elif month and not report and chosen != "focus":
+        _refuse_others(query, ("group_by",), "a month's statement")
         path = client.path(f"/statements/{month:%Y-%m}")
     else:
         report = report or ("cost" if chosen == "focus" else "cost_by_agent")
@@ -82,6 +90,15 @@ def export(
                 "`meterline prices unpriced` lists it."
             ]
         )
+
+
+def _refuse_others(query: Mapping[str, object], own: Collection[str], file: str) -> None:
+    for name, value in query.items():
+        if value is not None and name not in (*own, "format", "tz"):
+            raise CommandError(
+                f"{name} does not apply to {file}, only to one project's report, "
+                "as in `meterline export cost --month 2026-12`"
+            )
 
 
 def _save(response: "BaseHTTPResponse", output: Path | None) -> None:
