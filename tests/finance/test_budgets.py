@@ -99,3 +99,10 @@ def test_a_bad_budget_is_refused_by_field(project, fields, named):
     assert answer.status_code == 422
     assert named in answer.json()["detail"]
     assert ok(project.get("/budgets")) == {"budgets": []}
+
+
+@pytest.mark.parametrize("scope", ["team", "annotation:"])
+def test_a_scope_that_is_none_is_refused_in_words(project, scope):
+    body = {"name": "b", "amount": "1", "scope": scope, "value": "sales"}
+    detail = project.request("POST", "/budgets", json=body).json()["detail"]
+    assert detail.startswith("scope: must be project, agent, user or annotation:KEY")

@@ -1,5 +1,6 @@
 """What a budget is, and how budgets are kept."""
 
+import re
 import secrets
 from decimal import Decimal
 from typing import Annotated, Self
@@ -16,6 +17,7 @@ from meterline_store.clock import now_us
 from meterline_store.connection import Store
 
 MAX_BUDGETS = 10_000
+_SCOPES = "project, agent, user or annotation:KEY"
 
 _Thresholds = Annotated[
     list[Annotated[int, Field(ge=1, le=1000)]],
@@ -24,15 +26,17 @@ _Thresholds = Annotated[
 ]
 
 
+def _check_scope(scope: str) -> str:
+    if not re.fullmatch(rf"project|agent|user|annotation:.{{1,{MAX_ID_LENGTH}}}", scope):
+        raise ValueError(f"must be {_SCOPES}, with a key of 1 to {MAX_ID_LENGTH} characters")
+    return scope
+
+
 class _Terms(BaseModel):
     name: str = Field(min_length=1, max_length=200)
     period: Period = "month"
     tz: Zone = "UTC"
-    scope: str = Field(
-        "project",
-        pattern=rf"^(project|agent|user|annotation:.{{1,{MAX_ID_LENGTH}}})$",
-        description="project, agent, user or annotation:KEY",
-    )
+    scope: Annotated[str, AfterValidator(_check_scope)] = Field("project", description=_SCOPES)
     value: str | None = Field(
         None,
         min_length=1,
