@@ -134,9 +134,11 @@ def test_budgets_are_set_listed_and_removed(project, run):
     assert "no budgets" in run("budgets", "list")
 
 
-def test_list_prices_are_refreshed_from_a_file(own_service, tmp_path):
+def test_list_prices_are_refreshed_from_a_file_that_may_have_newer_units(own_service, tmp_path):
     project, path = own_service.project(), tmp_path / "list.json"
-    path.write_text(json.dumps(published({"input_mtok": 2})))
+    units = {"hologram_tokens": {"per": 10**6, "price_key": "hologram_mtok"}}
+    providers = published({"input_mtok": 2, "hologram_mtok": 9})
+    path.write_text(json.dumps({"units": units, "providers": providers}))
     commands(project)("prices", "refresh", path)
     project.send(call())
     assert project.report("cost")["totals"]["cost"] == "2"
