@@ -216,3 +216,10 @@ def test_the_chart_library_is_compressed_and_cached(admin):
 
 def test_pages_are_not_in_the_api_schema(service):
     assert not service.app.openapi()["paths"].keys() & {"/", "/sign-in", *PAGES}
+
+
+def test_a_mistyped_address_is_a_page_for_a_browser_and_json_for_a_program(admin):
+    page = admin.http.get("/costs", headers={"Accept": "text/html"})
+    assert (page.status_code, "Content-Security-Policy" in page.headers) == (404, True)
+    assert 'href="/">Overview' in page.text
+    assert admin.http.get("/costs").json() == {"detail": "there is nothing at this address"}

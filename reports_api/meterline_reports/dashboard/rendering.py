@@ -15,7 +15,13 @@ from pydantic import ValidationError
 
 from meterline_reports.dashboard.assets import WEB, asset_url, map_style_ids
 from meterline_reports.dashboard.formats import FILTERS
-from meterline_reports.errors import RefusalError, UnauthorizedError, as_refusal
+from meterline_reports.errors import (
+    NotFoundError,
+    RefusalError,
+    UnauthorizedError,
+    as_refusal,
+    as_response,
+)
 from meterline_store.connection import StoreError
 
 # The hash is of the empty <style> that the chart library adds its rules to.
@@ -88,6 +94,16 @@ def _refuse(request: Request, refusal: RefusalError) -> Response:
     return render(
         "error", refusal.status, view=view, refusal=refusal, is_page=is_page, sign_in=sign_in
     )
+
+
+async def answer_not_found(request: Request, _error: Exception) -> Response:
+    """For a path that no route has. A browser gets a page, and a program gets JSON."""
+    refusal = NotFoundError("there is nothing at this address")
+    if "text/html" not in request.headers.get("accept", ""):
+        return as_response(refusal)
+    response = _refuse(request, refusal)
+    response.headers.update(_HEADERS)
+    return response
 
 
 def page_router() -> APIRouter:
