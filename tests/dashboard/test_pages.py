@@ -223,3 +223,9 @@ def test_a_mistyped_address_is_a_page_for_a_browser_and_json_for_a_program(admin
     assert (page.status_code, "Content-Security-Policy" in page.headers) == (404, True)
     assert 'href="/">Overview' in page.text
     assert admin.http.get("/costs").json() == {"detail": "there is nothing at this address"}
+
+
+def test_an_agent_that_is_asked_for_by_name_is_named_once(busy, visit):
+    viewer = visit(busy).sign_in()
+    assert viewer.read("/cost", agent="a2").startswith("writer a2 Cost")
+    assert viewer.read("/cost", agent="writer").startswith("writer Cost")
