@@ -229,3 +229,11 @@ def test_an_agent_that_is_asked_for_by_name_is_named_once(busy, visit):
     viewer = visit(busy).sign_in()
     assert viewer.read("/cost", agent="a2").startswith("writer a2 Cost")
     assert viewer.read("/cost", agent="writer").startswith("writer Cost")
+
+
+def test_cost_that_names_no_agent_leads_to_its_calls(busy, visit):
+    viewer = visit(busy).sign_in()
+    assert f'href="/calls?project={busy.id}&amp;without=agent"' in viewer.get("/cost").text
+    calls = viewer.read("/calls", without="agent")
+    assert "$2.00" in calls
+    assert "$30.00" not in calls

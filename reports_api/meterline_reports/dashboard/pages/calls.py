@@ -25,12 +25,13 @@ def calls(
     provider: str = "",
     model: str = "",
     usage_type: str = "",
+    without: str = "",
     order: Literal["cost", "time"] = "time",
     page: PageNumber = 1,
     as_csv: AsCsv = None,
 ) -> Response:
     view.require("billing")
-    filters = {"provider": provider, "model": model, "usage_type": usage_type}
+    filters = {"provider": provider, "model": model, "usage_type": usage_type, "without": without}
     query = CallsQuery(agent=agent, order=order, **view.window | filters | paging(page))
     found = read_calls(view.store, view.project, query)
     if as_csv:
