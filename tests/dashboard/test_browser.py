@@ -138,3 +138,16 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, project):
     click(page, "button", "Light / dark")
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(247, 248, 250)")
+
+
+def test_the_cost_of_a_call_is_in_sight_on_a_laptop(page, project):
+    project.send(
+        usage(
+            event_id="e" * 60,
+            participant_name="someone.with.a.long.name@research.example.com",
+            usage={"input_tokens": 123_457, "cache_read_tokens": 123_457, "output_tokens": 7},
+        )
+    )
+    page.set_viewport_size({"width": 1280, "height": 720})
+    open_as(page, project, "billing", at="/calls")
+    expect(page.get_by_text("$0.2593297", exact=True)).to_be_in_viewport(ratio=1)
