@@ -81,3 +81,16 @@ def test_a_frozen_exception_gets_through_and_counts_each_time_it_is_raised(expor
             refuse()
 
     assert [event["error_class"] for event in sent("failure")] == ["Refusal"] * 2
+
+
+def test_a_plain_callable_that_returns_a_coroutine_is_watched_to_its_end(exporter, sent):
+    class Stock:
+        async def __call__(self, sku):
+            return {"bolt": 40}[sku]
+
+    stock = exporter.tool("catalog.stock")(Stock())
+
+    assert asyncio.run(stock("bolt")) == 40
+    with pytest.raises(KeyError):
+        asyncio.run(stock("nut"))
+    assert [event["error_class"] for event in sent("failure")] == ["KeyError"]

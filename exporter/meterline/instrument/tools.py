@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
@@ -39,7 +39,13 @@ def watched_tool(function: Tool, operation: str, text: str | None, no_turn: Turn
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         with Run():
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+        # As from an object with an async __call__, or a coroutine function under a plain decorator.
+        return awaited(result) if inspect.iscoroutine(result) else result
+
+    async def awaited(result: Awaitable[Any]) -> Any:
+        with Run():
+            return await result
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
         with Run():
