@@ -11,6 +11,7 @@ SPAN_ATTRIBUTE = "meterline.recorded_in"
 
 _REMEMBERED_CALLS = 4096
 _REMEMBERED_ALIKE = 64
+_MAX_DEPTH = 16
 _RECORDED = "_meterline_recorded"
 
 
@@ -85,12 +86,18 @@ def mark_span_recorded(project_id: str) -> None:
             span.set_attribute(SPAN_ATTRIBUTE, project_id)
 
 
-def is_recorded(error: object, under: str) -> bool:
-    """Whether instrumentation has recorded this error, or all that this group holds."""
-    if not isinstance(error, BaseException):
+def is_recorded(error: object, under: str, depth: int = 0) -> bool:
+    """Whether instrumentation has recorded this error, or all that this group holds.
+
+    A framework restates a model call's error as its own, so there the cause counts too.
+    """
+    if not isinstance(error, BaseException) or depth > _MAX_DEPTH:
         return False
     if under in (own := vars(error)).get(_RECORDED, ()):
         return True
     if isinstance(error, BaseExceptionGroup):
-        return all(is_recorded(member, under) for member in error.exceptions)
-    return under == "llm" and _RECORDED in getattr(own.get("request"), "extensions", ())
+        return all(is_recorded(member, under, depth + 1) for member in error.exceptions)
+    return under == "llm" and (
+        _RECORDED in getattr(own.get("request"), "extensions", ())
+        or is_recorded(error.__cause__, under, depth + 1)
+    )

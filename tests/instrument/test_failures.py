@@ -153,3 +153,16 @@ def test_a_callers_cancellation_is_no_failure(exporter, provider, sent):
 
     assert sent("failure") == []
     assert [event["usage"]["input_tokens"] for event in sent("usage")] == [25]
+
+
+def test_an_error_that_a_framework_restates_counts_once(connect, provider, turn, sent):
+    provider.script = [error(400, "invalid_request_error")]
+    resource, request = api(connect, "openai.responses")
+
+    with pytest.raises(RuntimeError), turn.llm("openai"):
+        try:
+            resource.create(**request)
+        except Exception as refusal:
+            raise RuntimeError from refusal
+
+    assert [event["error_class"] for event in sent("failure")] == ["BadRequestError"]
