@@ -15,7 +15,7 @@ LEAST_SPIKE = 10
 LEAST_SPEND = PICO
 _LEAST_SPIKE_WITH_NO_PAST = 100
 _SPIKE_RATIO, _SPEND_RATIO = 4, 5
-_SIGMAS = 5
+_SIGMAS = 4
 _MOST_BURSTINESS = 8
 _LEAST_MISSED = 25
 
@@ -42,18 +42,30 @@ def baseline(
         recent = recent[next((n for n, sum_ in enumerate(recent) if sum_), len(recent)) :]
         if len(recent) < 2:
             return None
-    # Looking a little ahead lets the day begin early. Taking the second highest day lets a
-    # weekend pass without a false alert after it, and one bad day without blinding the next.
-    days = sorted(
-        max(hours.get(floor(at - ago * DAY, HOUR), 0) for at in (now - window, now + QUARTER))
-        for ago in range(1, PAST_DAYS + 1)
-    )
-    then = days[-2] if min(hours, default=now) < now - 2 * DAY else days[-1]
+    lately = fmean(recent) * HOUR / window
     return Baseline(
-        usual=max(fmean(recent), then * window / HOUR),
+        usual=max(lately, _hour_by_rhythm(hours, lately, window, now)) * window / HOUR,
         burstiness=_burstiness(hours, now),
         busy_hour=sorted([0, 0, 0, *hours.values()])[-3],
     )
+
+
+def _hour_by_rhythm(hours: Mapping[int, int], lately: float, window: int, now: int) -> float:
+    """What earlier days predict for this hour. `lately` is the sum of the hour before."""
+
+    def level(at: int) -> int:
+        # Looking a little ahead lets the day begin early.
+        return max(hours.get(floor(at + ahead, HOUR), 0) for ahead in (-window, QUARTER))
+
+    def scaled(at: int) -> float:
+        # A day that was busier than today by then, as a weekday is to a Sunday, counts for less.
+        before = hours.get(floor(at - window - HOUR, HOUR), 0)
+        return level(at) * (lately / before if before > lately else 1)
+
+    days = sorted(scaled(now - ago * DAY) for ago in range(1, PAST_DAYS + 1))
+    # The highest day is left out, if there are others, so that one incident hides no other.
+    typical = days[-2] if min(hours, default=now) < now - 2 * DAY else days[-1]
+    return max(typical, level(now - 7 * DAY))
 
 
 def _burstiness(hours: Mapping[int, int], now: int) -> float:
@@ -61,7 +73,8 @@ def _burstiness(hours: Mapping[int, int], now: int) -> float:
     first = min(hours, default=now) + DAY
     pairs = [(hours.get(at, 0), hours.get(at - DAY, 0)) for at in range(first, now - HOUR, HOUR)]
     gaps = [abs(math.sqrt(one) - math.sqrt(other)) for one, other in pairs if one or other]
-    return min(max(math.pi * fmean(gaps or [0]) ** 2, 1), _MOST_BURSTINESS)
+    # Half of the gaps between the roots of two equal Poisson counts are below this.
+    return min(max((median(gaps or [0]) / 0.477) ** 2, 1), _MOST_BURSTINESS)
 
 
 def is_spike(count: int, past: Baseline | None) -> bool:

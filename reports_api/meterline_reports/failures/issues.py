@@ -69,7 +69,7 @@ def read_issues(store: Store, which: str, parameters: Parameters) -> list[IssueR
         f"""
         SELECT * EXCEPT (first_ever, last_ever), toUnixTimestamp64Milli(first_ever) AS first_ms,
             toUnixTimestamp64Milli(last_ever) AS last_ms
-        FROM (SELECT * FROM failure_issues FINAL WHERE {which}) AS issues
+        FROM (SELECT * FROM failure_issues FINAL PREWHERE {which}) AS issues
         LEFT JOIN ({LATEST_CHANGES.format(which=which)}) AS changes USING (project_id, fingerprint)
         """,
         parameters,
