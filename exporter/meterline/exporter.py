@@ -15,6 +15,8 @@ from meterline.turn import Turn
 from meterline.twins import Twins
 from meterline.vocabulary import MAX_ID_LENGTH
 
+_PROVISIONAL_SECONDS = 600
+
 
 class Exporter:
     """Queues events, and delivers them from a background thread.
@@ -118,11 +120,14 @@ class Exporter:
         An event with `"provisional": True` waits to be replaced by another of the same id. It is
         sent as it is after ten minutes, or at a flush or an exit.
         """
-        queue = self._delivery.queue
-        kind = event.get("type")
+        queue, kind = self._delivery.queue, None
         try:
-            provisional = bool(event.get("provisional"))
-            return queue.put_identified(event["type"], *split_event(event), provisional=provisional)
+            kind = event["type"]
+            parts = split_event(event)
+            if event.get("provisional"):
+                return queue.postpone(event["event_id"], _PROVISIONAL_SECONDS, kind, *parts)
+            queue.withdraw(event["event_id"])
+            return queue.put(kind, *parts)
         except Exception:
             queue.drop(kind if kind in ("activity", "failure") else "usage", "invalid")
             return False

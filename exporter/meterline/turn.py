@@ -15,6 +15,9 @@ from meterline.providers import read_response
 from meterline.twins import Twins, is_recorded
 from meterline.vocabulary import Category, EventKind, Outcome, Stage, canonical_provider
 
+_UNOWNED_SECONDS = 2
+"""How long an instrumented call outside any turn waits for a record by hand to name one."""
+
 _USUAL_APIS = {
     "openai": "responses",
     "anthropic": "messages",
@@ -54,7 +57,7 @@ class Turn:
         """
         try:
             for call in read_response(response, provider, model):
-                if not (self._twins.calls and self._twins.claim(call, self._within or self)):
+                if not (self._twins.calls and self._is_twin(call)):
                     self._queue.put("usage", self._labels, call)
         except Exception:
             self._queue.drop("usage", "unreadable_response")
@@ -75,7 +78,7 @@ class Turn:
                 call["service_tier"] = service_tier
             if cost is not None:
                 call["cost"] = cost
-            if not (self._twins.calls and self._twins.claim(call, self._within or self)):
+            if not (self._twins.calls and self._is_twin(call)):
                 self._queue.put("usage", self._labels, call)
         except Exception:
             self._queue.drop("usage", "invalid")
@@ -131,12 +134,23 @@ class Turn:
     def _annotated(self, annotations: Mapping[str, object]) -> "Turn":
         return Turn(self._queue, self._twins, labels.extended(self._labels, annotations), self)
 
+    def _is_twin(self, call: Mapping[str, Any]) -> bool:
+        """Whether an instrumented client recorded the call. If for no turn, this one takes it."""
+        seen = self._twins.claim(call, self._within or self)
+        if unowned := self._queue.withdraw(seen):
+            at, _, fields = unowned
+            self._queue.put("usage", self._labels, fields, at)
+        return seen is not None
+
     def _record_instrumented(self, body: object, provider: str, model: str, joinable: bool) -> None:
         turn = (self._within or self) if self._labels else None
         try:
             for call in read_response(body, provider, model):
-                self._twins.expect(call, turn, any_usage=joinable)
-                self._queue.put("usage", self._labels, call)
+                seen = self._twins.expect(call, turn, any_usage=joinable)
+                if turn is None:
+                    self._queue.postpone(seen, _UNOWNED_SECONDS, "usage", self._labels, call)
+                else:
+                    self._queue.put("usage", self._labels, call)
         except ValueError:
             self._drop("usage", "unreadable_response")
 

@@ -4,7 +4,8 @@ import sys
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 SPAN_ATTRIBUTE = "meterline.recorded_in"
 """The project in which an exporter records the model call that a span describes."""
@@ -15,7 +16,8 @@ _MAX_DEPTH = 16
 _RECORDED = "_meterline_recorded"
 
 
-class _Seen(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Seen:
     response_id: str | None
     model: str
     turn: object
@@ -29,11 +31,11 @@ class Twins:
     """
 
     def __init__(self) -> None:
-        self.calls: OrderedDict[Hashable, deque[_Seen]] = OrderedDict()
+        self.calls: OrderedDict[Hashable, deque[Seen]] = OrderedDict()
 
-    def expect(self, call: Mapping[str, Any], turn: object, *, any_usage: bool) -> None:
+    def expect(self, call: Mapping[str, Any], turn: object, *, any_usage: bool) -> Seen:
         """`turn` is None for a call outside any. With `any_usage`, the id alone makes a twin."""
-        seen = _Seen(call.get("response_id"), call["model"], turn)
+        seen = Seen(call.get("response_id"), call["model"], turn)
         key = seen.response_id if any_usage and seen.response_id else _usage_key(call)
         alike = self.calls.setdefault(key, deque(maxlen=_REMEMBERED_ALIKE))
         alike.append(seen)
@@ -41,13 +43,14 @@ class Twins:
             self.calls.move_to_end(key)
         if len(self.calls) > _REMEMBERED_CALLS:
             self.calls.popitem(last=False)
+        return seen
 
-    def claim(self, call: Mapping[str, Any], turn: object) -> bool:
-        """Whether an instrumented client has already recorded this call."""
-        if (response_id := call.get("response_id")) in self.calls:
-            return True
+    def claim(self, call: Mapping[str, Any], turn: object) -> Seen | None:
+        """This call, if an instrumented client has already recorded it."""
+        if joined := self.calls.get(response_id := call.get("response_id")):
+            return joined[-1]
         if not (alike := self.calls.get(_usage_key(call))):
-            return False
+            return None
         for seen in alike.copy():
             if (
                 seen.response_id == response_id
@@ -56,8 +59,8 @@ class Twins:
             ):
                 with suppress(ValueError):
                     alike.remove(seen)
-                    return True
-        return False
+                    return seen
+        return None
 
 
 def _usage_key(call: Mapping[str, Any]) -> Hashable:

@@ -393,3 +393,12 @@ def test_a_guardrails_call_keeps_its_annotations_inside_a_watched_block(connect,
 
     [event] = sent("usage")
     assert event["annotations"]["guardrail.name"] == "no_pii"
+
+
+def test_a_record_by_hand_gives_its_turn_to_a_call_that_had_none(connect, turn, sent, monkeypatch):
+    monkeypatch.setattr("meterline.turn._UNOWNED_SECONDS", 60)
+
+    turn.record_response(connect(openai).responses.create(**RESPONSE), "openai")
+
+    [event] = sent("usage")
+    assert (event["agent_id"], event["participant_name"]) == ("a1", "ada@example.com")

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meterline.delivery import worker
 from meterline.managed_agents import SessionRecorder
 from meterline.managed_agents.ledger import Ledger
 from tests.managed_agents.reading import cost, exporter_for, feed, live, quantities, stored
@@ -135,7 +134,7 @@ def test_a_request_waits_for_its_snapshot_while_other_events_are_sent(project):
 
 
 def test_a_request_whose_snapshot_never_comes_is_sent_in_time(project, monkeypatch):
-    monkeypatch.setattr(worker, "_PROVISIONAL_SECONDS", 0)
+    monkeypatch.setattr("meterline.exporter._PROVISIONAL_SECONDS", 0)
     script = Script()
     with exporter_for(project) as exporter:
         SessionRecorder(exporter, script.as_created).record(script.request(written=300))

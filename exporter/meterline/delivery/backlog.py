@@ -79,7 +79,7 @@ class Backlog:
 
     def save(self) -> None:
         """Spools everything, for a process that is ending. What does not fit is given up."""
-        self.queue.release_provisional()
+        self.queue.release_postponed()
         self.seal()
         reason = self.spill()
         lost = 0

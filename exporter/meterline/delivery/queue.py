@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, get_args
 
 from meterline.labels import Fields
@@ -35,7 +35,7 @@ class EventQueue:
     def reset(self) -> None:
         self.attended = False
         self.lanes: dict[EventKind, deque[Item]] = {kind: deque() for kind in get_args(EventKind)}
-        self._provisional: dict[str, tuple[EventKind, Item]] = {}
+        self._postponed: dict[Hashable, tuple[float, EventKind, Item]] = {}
         self._drops: Drops = {}
         self._drops_lock = threading.RLock()
 
@@ -53,22 +53,31 @@ class EventQueue:
             self._attend()
         return True
 
-    def put_identified(
-        self, kind: EventKind, labels: Fields, fields: Mapping[str, Any], *, provisional: bool
+    def postpone(
+        self,
+        key: Hashable,
+        seconds: float,
+        kind: EventKind,
+        labels: Fields,
+        fields: Mapping[str, Any],
     ) -> bool:
-        """For an event with its own id. A provisional one waits for another of that id."""
-        self._provisional.pop(labels["event_id"], None)
-        if not provisional or len(self._provisional) >= MAX_QUEUED:
+        """`put`, for an event that may be withdrawn for a while in favour of a better one."""
+        if len(self._postponed) >= MAX_QUEUED:
             return self.put(kind, labels, fields)
-        self._provisional[labels["event_id"]] = kind, (time.time(), labels, fields)
+        self._postponed[key] = time.monotonic() + seconds, kind, (time.time(), labels, fields)
         if not self.attended:
             self._attend()
         return True
 
-    def release_provisional(self, until: float = math.inf) -> None:
-        """Queues, as they are, the provisional events that were put up to that time."""
-        for event_id, (kind, item) in self._provisional.copy().items():
-            if item[0] <= until and self._provisional.pop(event_id, None) is not None:
+    def withdraw(self, key: Hashable) -> Item | None:
+        """The postponed event, unless it has been released."""
+        postponed = self._postponed.pop(key, None)
+        return None if postponed is None else postponed[2]
+
+    def release_postponed(self, *, only_due: bool = False) -> None:
+        now = time.monotonic() if only_due else math.inf
+        for key, (due, kind, _) in self._postponed.copy().items():
+            if due <= now and (item := self.withdraw(key)):
                 self.lanes[kind].append(item)
 
     def drop(self, kind: EventKind, reason: str) -> None:

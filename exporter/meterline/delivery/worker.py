@@ -19,7 +19,6 @@ _INTERVAL_SECONDS = 0.5
 _OUTAGE_INTERVAL_SECONDS = 5
 """Longer, so that an outage leaves fewer files."""
 _FLUSH_RETRY_SECONDS = 0.1
-_PROVISIONAL_SECONDS = 600
 _MAX_BACKOFF_SECONDS = 15
 _MAX_RETRY_AFTER_SECONDS = 300
 
@@ -94,8 +93,7 @@ class Worker:
     def _round(self) -> float:
         """Returns the seconds until the next round."""
         self._activity.sweep()
-        due = math.inf if self._flushes else time.time() - _PROVISIONAL_SECONDS
-        self._backlog.queue.release_provisional(due)
+        self._backlog.queue.release_postponed(only_due=not self._flushes)
         self._backlog.seal()
         self._backlog.seal_drops()
         if time.monotonic() >= self._next_attempt():
