@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
-from types import TracebackType
 from typing import Any, Self
 
 from meterline import labels, scope
@@ -14,6 +13,7 @@ from meterline.labels import Fields
 from meterline.providers import read_response
 from meterline.twins import Twins, is_recorded
 from meterline.vocabulary import Category, EventKind, Outcome, Stage, canonical_provider
+from meterline.watch import Watch
 
 _UNOWNED_SECONDS = 2
 """How long an instrumented call outside any turn waits for a record by hand to name one."""
@@ -108,7 +108,7 @@ class Turn:
         if not is_twin:
             self._fail(error, category, operation, outcome, provider, model, source)
 
-    def tool(self, operation: str, *, source: Source = None) -> "Watch":
+    def tool(self, operation: str, *, source: Source = None) -> Watch:
         """A block that records what a tool raises, and lets it through.
 
         `source` is the tool's function, or the text that it was compiled from. Without it, the
@@ -116,7 +116,7 @@ class Turn:
         """
         return Watch(self, "tool", operation, source=source)
 
-    def llm(self, provider: str, model: str | None = None, *, api: str | None = None) -> "Watch":
+    def llm(self, provider: str, model: str | None = None, *, api: str | None = None) -> Watch:
         """A block that records what a model call raises, and lets it through.
 
         The operation is `provider.api`, by default with the provider's usual API.
@@ -177,30 +177,3 @@ class Turn:
                 self._queue.put("failure", labels.of_agent(self._labels), fields)
         except Exception:
             self._queue.drop("failure", "invalid")
-
-
-class Watch:
-    """A `with` block in a turn, which records the exception that leaves it."""
-
-    __slots__ = ("_category", "_details", "_operation", "_turn")
-
-    def __init__(self, turn: Turn, category: Category, operation: str, **details: Any) -> None:
-        self._turn = turn
-        self._category = category
-        self._operation = operation
-        self._details = details
-
-    def __enter__(self) -> None:
-        current = scope.current_turn()
-        # Within a guardrail's attempt, calls keep its annotations.
-        scope.enter(current if current and current._within is self._turn else self._turn, self)
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        scope.leave(self)
-        if error is not None:
-            self._turn.record_failure(error, self._category, self._operation, **self._details)

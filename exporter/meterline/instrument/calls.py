@@ -2,7 +2,6 @@
 
 import copy
 import re
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -11,11 +10,11 @@ from meterline import labels, scope
 from meterline.instrument.answers import Answer
 from meterline.instrument.bodies import follow
 from meterline.instrument.sdks import Sdk
+from meterline.recent import Recent
 from meterline.turn import Turn
 from meterline.twins import mark_recorded, mark_span_recorded, mark_stream_recorded
 from meterline.vocabulary import Outcome, canonical_provider
 
-_REMEMBERED_BACKGROUND_CALLS = 10_000
 _STORED_RESPONSE = re.compile(r"/responses/([^/]+)(/cancel)?")
 
 
@@ -26,7 +25,7 @@ class Calls:
         self.sdk = sdk
         self.project_id = project_id
         self.provider = provider
-        self.in_background: OrderedDict[str, Turn] = OrderedDict()
+        self.in_background: Recent[Turn] = Recent()
         """By response id, the turns that started responses which have not been seen to end."""
         self._no_turn = no_turn
         self._without_stream_options: set[str] = set()
@@ -52,11 +51,6 @@ class Calls:
             return True
         call.raised(error)
         return False
-
-    def await_in_background(self, response_id: str, turn: Turn) -> None:
-        self.in_background[response_id] = turn
-        if len(self.in_background) > _REMEMBERED_BACKGROUND_CALLS:
-            self.in_background.popitem(last=False)
 
 
 class Call:
@@ -128,7 +122,7 @@ class Call:
         if self._polls and not self._calls.in_background.pop(self._polls, None):
             return
         if answer.background_id:
-            self._calls.await_in_background(answer.background_id, self._turn)
+            self._calls.in_background[answer.background_id] = self._turn
         elif answer.usage_is_known or (answer.body.get("data") and not answer.error):
             # Middleware may join several answers into one, which keeps the id of one of them.
             joinable = bool(getattr(self._client, "middleware", None))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from meterline.diagnostics.classes import UNRECOGNISED
 from meterline.diagnostics.codes import known_code
 from meterline.managed_agents.entries import PROVIDER, Entry, WireEvent
-from meterline.managed_agents.recent import Recent
 from meterline.providers.fields import NO_FIELDS, fields
+from meterline.recent import Recent
 from meterline.vocabulary import Category, Outcome
 
 TOOL_USES = ("agent.tool_use", "agent.mcp_tool_use", "agent.custom_tool_use")

@@ -15,8 +15,8 @@ from meterline.managed_agents.spending import (
 )
 from meterline.providers.fields import NO_FIELDS, fields
 
-_USAGE_TYPES = (REQUEST, GRADING, SNAPSHOT, *STATUSES, *UNSEEN_WORK)
-EVENT_TYPES = (*_USAGE_TYPES, *TOOL_USES, *TOOL_ANSWERS, *ERRORS)
+_SPENDING = (REQUEST, GRADING, SNAPSHOT, *STATUSES, *UNSEEN_WORK)
+EVENT_TYPES = (*_SPENDING, *TOOL_USES, *TOOL_ANSWERS, *ERRORS)
 """The types that are read. Any other is skipped."""
 
 

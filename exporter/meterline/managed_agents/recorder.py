@@ -5,7 +5,7 @@ import threading
 from meterline import log
 from meterline.exporter import Exporter
 from meterline.managed_agents.ledger import Ledger
-from meterline.managed_agents.recent import Recent
+from meterline.recent import Recent
 
 
 class SessionRecorder:

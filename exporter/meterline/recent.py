@@ -1,4 +1,4 @@
-"""Memory of a live session that does not grow with the session's length."""
+"""Memory that does not grow with the life of a session or a process."""
 
 from collections import OrderedDict
 from typing import TypeVar
