@@ -74,10 +74,14 @@ def print_table(
 
 def _by_decimal_point(figures: Sequence[str], least_width: int) -> list[str]:
     """Exact amounts differ in their number of decimals, and are compared by eye."""
-    parts = [figure.partition(".") for figure in figures]
-    after = max(len(point + decimals) for _, point, decimals in parts)
-    before = max(least_width - after, *(len(whole) for whole, _, _ in parts))
-    return [whole.rjust(before) + point + decimals for whole, point, decimals in parts]
+    decimals = [len(f) - f.index(".") if "." in f else 0 for f in figures]
+    most = max(decimals)
+    padded = [
+        figure if figure.isalpha() else figure + " " * (most - own)
+        for figure, own in zip(figures, decimals, strict=True)
+    ]
+    width = max(least_width, *map(len, padded))
+    return [figure.rjust(width) for figure in padded]
 
 
 def _mark_unpriced(row: Mapping[str, Any]) -> dict[str, Any]:

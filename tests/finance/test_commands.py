@@ -161,11 +161,13 @@ def test_no_table_shows_unpriced_usage_as_free(project, run):
 
 def test_amounts_line_up_at_the_decimal_point(capsys):
     rows = [{"team": "a", "adjustment": "-1.225"}, {"team": "b", "adjustment": "20"}]
+    rows.append({"team": "c", "adjustment": "unpriced"})
     print_table(rows, {"adjustment": "18.775"})
     assert [line.rstrip() for line in capsys.readouterr().out.splitlines()] == [
         "team   adjustment",
         "a          -1.225",
         "b          20",
+        "c        unpriced",
         "total      18.775",
     ]
 
