@@ -11,6 +11,7 @@ from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -35,10 +36,21 @@ def _tidy(number: Decimal) -> Decimal:
     return abs(number).normalize()
 
 
+def _filled_in(rate: object) -> object:
+    """The entries that are suggested for unpriced usage have null where each rate goes."""
+    if rate is None:
+        raise ValueError("give a rate, or leave this usage type out")
+    return rate
+
+
 Provider = Annotated[Id, AfterValidator(canonical_provider)]
 _PLAIN = PlainSerializer(plain, when_used="json")
 Amount = Annotated[
-    Decimal, Field(ge=0, le=MAX_RATE, decimal_places=12), AfterValidator(_tidy), _PLAIN
+    Decimal,
+    Field(ge=0, le=MAX_RATE, decimal_places=12),
+    BeforeValidator(_filled_in),
+    AfterValidator(_tidy),
+    _PLAIN,
 ]
 Percent = Annotated[Decimal, Field(ge=0, decimal_places=6), AfterValidator(_tidy), _PLAIN]
 

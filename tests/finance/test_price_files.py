@@ -101,6 +101,7 @@ def test_a_doubtful_sheet_is_refused_by_row(read, text, message):
         ("surcharges:\n- percent: 1\n- percent: 1,5", "line 3, percent: .*decimal"),
         ("surcharges:\n- percent: 1\n  percent: 2", "line 3: percent is given twice"),
         ("surcharges:\n- {percent: 1, from: 2027}", "line 2, from: '2027' is not a date"),
+        ("prices:\n- per_unit: {renders: null}", "line 2, per_unit.renders: give a rate"),
         ("price: []", "price: Extra inputs"),
         ("prices: [", "line 1"),
         ("", "expected `prices:`"),
