@@ -105,6 +105,7 @@ def test_a_doubtful_sheet_is_refused_by_row(read, text, message):
         ("price: []", "price: Extra inputs"),
         ("prices: [", "line 1"),
         ("", "expected `prices:`"),
+        ("prices:", "expected `prices:`"),
     ],
 )
 def test_a_faulty_document_is_refused_by_line(read, text, message):
@@ -116,3 +117,8 @@ def test_a_faulty_document_is_refused_by_line(read, text, message):
 def test_a_number_survives_each_way_of_writing_it(number, marks):
     text = f"{number:,f}".translate(str.maketrans(",.", marks))
     assert read_numbers([Cell("row 1", text)], Conventions(BERLIN)) == [number]
+
+
+def test_a_list_whose_entries_are_commented_out_is_empty(read):
+    book = read("surcharges:\n- percent: 5\ndiscounts:\n# - {provider: openai}", "prices.yaml")
+    assert (len(book.surcharges), book.discounts) == (1, [])

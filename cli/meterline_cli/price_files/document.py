@@ -44,9 +44,11 @@ def read_document(text: str, conventions: Conventions) -> Draft:
         raise PriceFileError(
             " ".join(str(error).replace('in "<unicode string>",', "at").split())
         ) from None
-    if not isinstance(book, dict):
+    if not isinstance(book, dict) or all(value is None for value in book.values()):
         raise PriceFileError("expected `prices:`, `discounts:` or `surcharges:`, and a list below")
-    draft = Draft({key: value for key, value in book.items() if key not in _SET_BY_THE_SERVER})
+    draft = Draft(
+        {k: [] if v is None else v for k, v in book.items() if k not in _SET_BY_THE_SERVER}
+    )
     dated = []
     for section, entries in draft.book.items():
         for index, entry in enumerate(entries if isinstance(entries, list) else ()):
