@@ -54,7 +54,8 @@ def read_document(text: str, conventions: Conventions) -> Draft:
         for index, entry in enumerate(entries if isinstance(entries, list) else ()):
             if isinstance(entry, _Entry):
                 draft.places[f"{section}.{index}"] = f"line {entry.line}"
-                dated += [entry] * ("from" in entry)
+                if "from" in entry:
+                    dated.append(entry)
     cells = [Cell(f"line {entry.line}, from", str(entry["from"])) for entry in dated]
     for entry, moment in zip(dated, read_times(cells, conventions), strict=True):
         entry["from"] = moment

@@ -15,6 +15,8 @@ from meterline_reports.usage.filters import UsageFilters
 from meterline_reports.usage.models import Money
 from meterline_store.connection import Row, Store
 
+_MONEY = ("cost", "cache_saved", "guardrail_cost", "guardrail_retry_cost")
+
 
 class SavingsFigures(BaseModel):
     cost: Money
@@ -47,7 +49,8 @@ def read_savings(store: Store, project: str, filters: UsageFilters) -> Savings:
     for row, card in selection.with_cards(_prompts(store, selection)):
         sums, usage_type, tokens = agents[row["agent_id"]], row["usage_type"], int(row["tokens"])
         sums["prompt_tokens"] += tokens
-        sums["cache_read_tokens"] += tokens * usage_type.endswith("_read_tokens")
+        if usage_type.endswith("_read_tokens"):
+            sums["cache_read_tokens"] += tokens
         sums["cache_saved"] += picodollars(tokens * _saved_on_one(card, usage_type))
     totals: Counter[str] = Counter()
     rows = []
@@ -96,9 +99,7 @@ def _prompts(store: Store, selection: Selection) -> list[Row]:
 
 
 def _show(sums: Counter[str]) -> Row:
-    figures: Row = {
-        name: dollars(sums[name]) if field.annotation is str else sums[name]
-        for name, field in SavingsFigures.model_fields.items()
-    }
+    figures: Row = {name: sums[name] for name in SavingsFigures.model_fields}
+    figures |= {name: dollars(sums[name]) for name in _MONEY}
     read, prompt = sums["cache_read_tokens"], sums["prompt_tokens"]
     return figures | {"cache_hit_rate": round(read / prompt, 4) if prompt else None}

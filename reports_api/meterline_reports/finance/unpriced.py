@@ -1,7 +1,7 @@
 """Usage that has no price, and what the price book needs for it."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -29,6 +29,13 @@ class Unpriced(BaseModel):
     )
 
 
+class _Kind(NamedTuple):
+    provider: str
+    model: str
+    service_tier: str
+    usage_type: str
+
+
 def unpriced_usage(store: Store, project: str, filters: UsageFilters) -> Unpriced:
     selection = Selection(store, project, filters)
     source = selection.lines(["provider", "model", "rate_card"], ["unpriced_calls", "quantity"])
@@ -41,22 +48,15 @@ def unpriced_usage(store: Store, project: str, filters: UsageFilters) -> Unprice
         """,
         source.parameters,
     )
-    calls: Counter[tuple[str, str, str, str]] = Counter()
-    quantities = calls.copy()
+    calls: Counter[_Kind] = Counter()
+    quantities: Counter[_Kind] = Counter()
     for row, card in selection.with_cards(rows):
-        key = row["provider"], row["model"], card.service_tier, row["usage_type"]
-        calls[key] += row["unpriced"]
-        quantities[key] += row["used"]
+        kind = _Kind(row["provider"], row["model"], card.service_tier, row["usage_type"])
+        calls[kind] += row["unpriced"]
+        quantities[kind] += row["used"]
     lines = [
-        UnpricedLine(
-            provider=key[0],
-            model=key[1],
-            service_tier=key[2],
-            usage_type=key[3],
-            calls=calls[key],
-            quantity=show_quantity(quantities[key]),
-        )
-        for key in sorted(calls, key=lambda key: (-calls[key], key))
+        UnpricedLine(**kind._asdict(), calls=calls[kind], quantity=show_quantity(quantities[kind]))
+        for kind in sorted(calls, key=lambda kind: (-calls[kind], kind))
     ]
     return Unpriced(unpriced=lines, prices=_entries(lines))
 

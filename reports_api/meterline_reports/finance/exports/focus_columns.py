@@ -79,7 +79,7 @@ def describe_sku(provider: str, model: str, card: RateCard, usage_type: str) -> 
     details = {"x_ServiceTier": card.service_tier, "x_AbovePromptTokens": card.above_prompt_tokens}
     sku = f"{provider}/{model}/{usage_type}"
     price_id = hashlib.blake2b(orjson.dumps([details, prices]), digest_size=6).hexdigest()
-    covered = ", paid for in the stated cost" * (card.stated and prices is not None)
+    covered = ", paid for in the stated cost" if card.stated and prices else ""
     columns = {
         "ChargeDescription": f"{usage_type} of {model}{covered}",
         "ConsumedUnit": unit,
