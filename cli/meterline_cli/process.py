@@ -7,8 +7,8 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from meterline_cli import data_folder
 from meterline_cli.errors import CommandError
@@ -18,9 +18,6 @@ from meterline_cli.worker import Worker, jobs
 from meterline_ingester.pipeline import Pipeline
 from meterline_store.connection import Store, StoreError
 from meterline_store.migrations import SchemaError, migrate, require_current_schema
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 _DRAIN_SECONDS = 20
 
@@ -77,7 +74,7 @@ class Process(contextlib.ExitStack):
             with google_errors():
                 subscriber = Subscriber(pipeline, subscription)
             self.callback(subscriber.close)
-            subscriber.stream.add_done_callback(self._lost_subscription)
+            subscriber.lost.add_done_callback(self._lost_subscription)
         return pipeline
 
     def start_worker(self, store: Store) -> None:
@@ -114,12 +111,11 @@ class Process(contextlib.ExitStack):
         if self._failure:
             raise CommandError(self._failure)
 
-    def _lost_subscription(self, stream: "Future[object]") -> None:
-        if not stream.cancelled() and (error := stream.exception()):
-            self._failure = (
-                f"cannot read the subscription: {error}. `meterline pubsub create` creates it."
-            )
-            self._stopping.set()
+    def _lost_subscription(self, cause: Future[Exception]) -> None:
+        self._failure = (
+            f"cannot read the subscription: {cause.result()}. `meterline pubsub create` creates it."
+        )
+        self._stopping.set()
 
 
 @contextlib.contextmanager

@@ -5,6 +5,8 @@ import contextlib
 from google.api_core.exceptions import AlreadyExists
 from google.cloud import pubsub_v1
 
+from meterline_ingester.subscriber import LEASE_SECONDS
+
 _RETENTION = {"seconds": 7 * 24 * 3600}
 _ONCE = {"retry": None, "timeout": 10}
 
@@ -21,7 +23,7 @@ def create_topic_and_subscription(topic: str, subscription: str) -> list[str]:
     request = {
         "name": subscription,
         "topic": topic,
-        "ack_deadline_seconds": 60,
+        "ack_deadline_seconds": LEASE_SECONDS,
         "message_retention_duration": _RETENTION,
         # A policy with no time to live: by default an idle subscription is deleted in 31 days.
         "expiration_policy": {},

@@ -2,12 +2,13 @@
 
 import contextlib
 import gzip
+import time
 import uuid
 
 import pytest
 from google.cloud import pubsub_v1
-from google.cloud.pubsub_v1.subscriber.message import Message
 
+from meterline_ingester import subscriber
 from meterline_ingester.subscriber import Subscriber
 from meterline_ingester.topic import create_topic_and_subscription
 from meterline_store.connection import Store, StoreError
@@ -37,14 +38,22 @@ def topic(emulator):
 @pytest.fixture
 def answers(topic, service, monkeypatch):
     """Runs the subscriber, and notes how it answers each message."""
-    noted = {}
+    noted, acknowledge, lease = {}, Subscriber._acknowledge, Subscriber._lease
 
-    def noting(name):
-        answer = getattr(Message, name)
-        return lambda message: (answer(message), noted.setdefault(message.message_id, name))
+    def note(messages, answer):
+        for each in messages:
+            noted.setdefault(each.message.message_id, answer)
 
-    for name in ("ack", "nack"):
-        monkeypatch.setattr(Message, name, noting(name))
+    def noted_acknowledge(subscriber, messages):
+        acknowledge(subscriber, messages)
+        note(messages, "ack")
+
+    def noted_lease(subscriber, messages, seconds):
+        lease(subscriber, messages, seconds)
+        note(() if seconds else messages, "nack")
+
+    monkeypatch.setattr(Subscriber, "_acknowledge", noted_acknowledge)
+    monkeypatch.setattr(Subscriber, "_lease", noted_lease)
     with contextlib.closing(Subscriber(service.pipeline, topic.subscription)):
         yield noted
 
@@ -55,6 +64,23 @@ def test_plain_and_gzipped_messages_of_any_project_count_once(service, topic, an
     ids = [topic.publish(batch), topic.publish(gzip.compress(batch), encoding="gzip", schema="1")]
     eventually(lambda: answers == dict.fromkeys(ids, "ack"))
     assert [each.report("cost")["totals"]["calls"] for each in (one, other)] == [2, 1]
+
+
+def test_an_outage_longer_than_a_lease_uses_up_no_delivery(project, topic, monkeypatch):
+    attempts, pulled, work = [], [], Subscriber._work_through
+
+    def fail(*_):
+        attempts.append(time.monotonic())
+        raise StoreError("away")
+
+    monkeypatch.setattr(subscriber, "_RENEW_SECONDS", 0.5)
+    monkeypatch.setattr(subscriber, "LEASE_SECONDS", 3)
+    monkeypatch.setattr(Store, "insert", fail)
+    monkeypatch.setattr(Subscriber, "_work_through", lambda s, m: (pulled.extend(m), work(s, m)))
+    topic.publish(project.batch([usage()]))
+    with contextlib.closing(Subscriber(project.service.pipeline, topic.subscription)):
+        eventually(lambda: attempts and attempts[-1] - attempts[0] > 6)
+        assert len(pulled) == 1
 
 
 def test_a_backlog_of_many_megabytes_is_read(project, topic):
@@ -105,7 +131,7 @@ def test_the_commands_create_read_and_examine_a_subscription(emulator, tmp_path)
     assert meterline("pubsub", "create", **topic.settings).stdout.count("Created") == 2
     with pubsub_v1.SubscriberClient() as client:
         made = client.get_subscription(subscription=topic.subscription)
-    assert (made.message_retention_duration.days, made.ack_deadline_seconds) == (7, 60)
+    assert (made.message_retention_duration.days, made.ack_deadline_seconds) == (7, 10)
     with serve(tmp_path, **topic.settings) as server:
         examined = meterline("doctor", url=server.url, token=ADMIN_TOKEN, **topic.settings)
         assert (examined.returncode, examined.stdout.count("ok   ")) == (0, 6), examined.stdout
