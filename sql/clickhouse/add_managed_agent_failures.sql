@@ -38,7 +38,7 @@ ORDER BY (project_id, timestamp, event_id)
 TTL toDateTime(timestamp) + INTERVAL 90 DAY
 SETTINGS index_granularity = 2048, deduplicate_merge_projection_mode = 'rebuild',
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- Counts of deduplicated failures. A build is one bucket of time at one level of detail; the
 -- fingerprint comes next in the key so that a page of issues reads only its own rows.
@@ -71,7 +71,7 @@ ORDER BY (project_id, build, fingerprint)
 TTL moment + INTERVAL 90 DAY
 SETTINGS index_granularity = 2048,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- What each fingerprint stands for, and its span of life. It keeps only minima and maxima, so
 -- a redelivery changes nothing. An issue goes with its last failure.
@@ -104,7 +104,7 @@ ORDER BY (project_id, fingerprint)
 TTL toDateTime(last_ever) + INTERVAL 90 DAY
 SETTINGS index_granularity = 512,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS failure_issues_feed TO failure_issues AS
 WITH intDiv(9223372036854775807 - version, 1000) AS arrived,

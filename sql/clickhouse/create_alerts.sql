@@ -10,7 +10,7 @@ CREATE TABLE IF NOT EXISTS alert_destinations
 ENGINE = ReplacingMergeTree(version)
 ORDER BY name
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- The latest incident about each subject, which is the key because that is how a signal finds
 -- it. Times here and below are in milliseconds since 1970.
@@ -29,7 +29,7 @@ CREATE TABLE IF NOT EXISTS alert_incidents
 ENGINE = ReplacingMergeTree(last_signalled)
 ORDER BY (project_id, kind, subject)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;
 
 -- One alert on its way to one destination, which is the key. Each attempt writes the row again.
 -- Raising an alert twice changes nothing, because the row with the higher version stands.
@@ -52,4 +52,4 @@ ENGINE = ReplacingMergeTree(version)
 ORDER BY (project_id, key, destination)
 TTL toDateTime(intDiv(raised_at, 1000)) + INTERVAL 90 DAY
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

@@ -14,4 +14,4 @@ CREATE TABLE IF NOT EXISTS issue_states
 ENGINE = ReplacingMergeTree
 ORDER BY (project_id, fingerprint, version)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-    old_parts_lifetime = 10;
+    old_parts_lifetime = 1, cleanup_delay_period = 5, max_cleanup_delay_period = 5;

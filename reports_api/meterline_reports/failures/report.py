@@ -1,6 +1,5 @@
 """Runs the failures report: issues, hourly trends and the latest events."""
 
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from meterline_reports.completeness import read_completeness
@@ -45,21 +44,15 @@ class FailuresReport:
     def page(self) -> FailuresPage:
         query, selection = self._query, self._selection
         issue_offset, event_offset = (0, query.offset) if query.fingerprint else (query.offset, 0)
-        # Each query is too short for ClickHouse to spread over cores, so they run side by side.
-        with ThreadPoolExecutor(1) as aside:
-            timeline = aside.submit(self._timeline, event_offset)
-            completeness = aside.submit(
-                read_completeness,
-                self._store,
-                self._project,
-                "failure",
-                self.window,
-                selection.sightings,
-            )
-            ranked = tallies(selection, query.sort, issue_offset)
-            listed = dict(islice(ranked.items(), PAGE))
-            known = aside.submit(issues_by_fingerprint, self._store, self._project, listed)
-            affected = self._affected(list(listed))
+        store, project = self._store, self._project
+        timeline = store.aside(self._timeline, event_offset)
+        completeness = store.aside(
+            read_completeness, store, project, "failure", self.window, selection.sightings
+        )
+        ranked = tallies(selection, query.sort, issue_offset)
+        listed = dict(islice(ranked.items(), PAGE))
+        known = store.aside(issues_by_fingerprint, store, project, listed)
+        affected = self._affected(list(listed))
         trends, events = timeline.result()
         return FailuresPage.model_construct(
             issues=[
