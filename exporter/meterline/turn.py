@@ -60,7 +60,8 @@ class Turn:
                 if not (self._twins.calls and self._is_twin(call)):
                     self._queue.put("usage", self._labels, call)
         except Exception:
-            self._queue.drop("usage", "unreadable_response")
+            if not self._twins.has_seen(response):
+                self._queue.drop("usage", "unreadable_response")
 
     def record_usage(
         self,

@@ -7,6 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from meterline.providers.fields import fields
+from meterline.recent import Recent
+
 SPAN_ATTRIBUTE = "meterline.recorded_in"
 """The project in which an exporter records the model call that a span describes."""
 
@@ -32,6 +35,7 @@ class Twins:
 
     def __init__(self) -> None:
         self.calls: OrderedDict[Hashable, deque[Seen]] = OrderedDict()
+        self._response_ids: Recent[None] = Recent()
 
     def expect(self, call: Mapping[str, Any], turn: object, *, any_usage: bool) -> Seen:
         """`turn` is None for a call outside any. With `any_usage`, the id alone makes a twin."""
@@ -39,11 +43,19 @@ class Twins:
         key = seen.response_id if any_usage and seen.response_id else _usage_key(call)
         alike = self.calls.setdefault(key, deque(maxlen=_REMEMBERED_ALIKE))
         alike.append(seen)
+        if seen.response_id:
+            self._response_ids[seen.response_id] = None
         with suppress(KeyError):
             self.calls.move_to_end(key)
         if len(self.calls) > _REMEMBERED_CALLS:
             self.calls.popitem(last=False)
         return seen
+
+    def has_seen(self, response: object) -> bool:
+        """By its id alone, for a response whose caller was spared the chunk with its usage."""
+        with suppress(Exception):
+            return fields(response).get("id") in self._response_ids
+        return False
 
     def claim(self, call: Mapping[str, Any], turn: object) -> Seen | None:
         """This call, if an instrumented client has already recorded it."""

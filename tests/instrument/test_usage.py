@@ -402,3 +402,10 @@ def test_a_record_by_hand_gives_its_turn_to_a_call_that_had_none(connect, turn, 
 
     [event] = sent("usage")
     assert (event["agent_id"], event["participant_name"]) == ("a1", "ada@example.com")
+
+
+def test_a_chat_stream_that_is_recorded_by_hand_too_is_no_drop(connect, turn, sent, sink):
+    with turn, connect(openai).chat.completions.stream(**CHAT) as stream:
+        turn.record_response(stream.get_final_completion(), "openai")
+
+    assert (len(sent("usage")), sink.drops()) == (1, {})
