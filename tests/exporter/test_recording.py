@@ -193,6 +193,12 @@ def test_an_adapters_event_keeps_its_identity_and_only_known_fields(exporter, si
     assert sink.drops() == {("usage", "invalid"): 1}
 
 
+def test_an_adapters_event_that_is_no_mapping_is_counted(exporter, sink, sent):
+    assert not exporter.record_event(None)
+
+    assert (sent("usage"), sink.drops()) == ([], {("usage", "invalid"): 1})
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
