@@ -14,7 +14,7 @@ from meterline_cli.errors import CommandError
 from meterline_cli.output import print_table
 from meterline_reports.usage.filters import UsageFilters
 from tests.command import meterline
-from tests.finance.books import call, paid, published
+from tests.finance.books import call, entry, paid, published, set_book
 from tests.service import ADMIN_TOKEN
 
 NOVEMBER = datetime(2026, 11, 15, tzinfo=UTC)
@@ -182,3 +182,11 @@ def test_amounts_line_up_at_the_decimal_point(capsys):
 def test_export_names_an_option_that_its_file_cannot_take(run, options, cause):
     with pytest.raises(CommandError, match=cause):
         run("export", "--month", "2026-11", *options)
+
+
+def test_a_shown_book_reads_back_in_any_encoding(project, run, tmp_path):
+    set_book(project, entry(input_tokens="1") | {"model": "mod\xe8le"})
+    book = tmp_path / "prices.yaml"
+    book.write_text(run("prices", "show"), "cp1252")
+    run("prices", "set", book)
+    assert project.get("/prices").json()["prices"][0]["model"] == "mod\xe8le"

@@ -152,4 +152,5 @@ def _fetch(source: str) -> bytes:
 def _print_yaml(value: object) -> None:
     import yaml
 
-    print(yaml.safe_dump(value, sort_keys=False, allow_unicode=True), end="")
+    # In ASCII, so that `prices set` reads it back whatever encoding it was redirected in.
+    print(yaml.safe_dump(value, sort_keys=False), end="")
