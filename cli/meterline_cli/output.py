@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+_GAP = 2
 _FIGURE = re.compile(r"-?[\d,.]*|unpriced")
 _UNPRICED_COUNTS = {
     "cost": "unpriced_calls",
@@ -54,22 +56,49 @@ def print_table(
     rows, totals = [_mark_unpriced(row) for row in rows], totals and _mark_unpriced(totals)
     if totals is not None:
         rows.append(dict.fromkeys(names, "") | {names[0]: "total"} | dict(totals))
-    table = Table(box=None, pad_edge=False)
-    cells = []
-    for name in names:
-        heading, texts = plain(name), [plain(row.get(name)) for row in rows]
-        if all(map(_FIGURE.fullmatch, texts)):
-            table.add_column(Text(heading, justify="right"), no_wrap=True)
-            cells.append(_by_decimal_point(texts, len(heading)))
-        else:
-            table.add_column(Text(heading), overflow="fold")
-            cells.append(texts)
-    for line in zip(*cells, strict=True):
-        table.add_row(*map(Text, line))
+    cells = {plain(name): [plain(row.get(name)) for row in rows] for name in names}
+    # Into a pipe, a row stays on one line.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    if (
+        sum(_longest_word([name, *texts]) + _GAP for name, texts in cells.items()) - _GAP
+        > console.width
+    ):
+        _print_records(cells)
+        return
+    table = _table(cells)
     if totals is not None:
         table.rows[-1].style = "bold"
-    # Into a pipe, a row stays on one line.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    console.print(table)
+
+
+def _table(cells: Mapping[str, list[str]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    columns = []
+    for name, texts in cells.items():
+        if all(map(_FIGURE.fullmatch, texts)):
+            table.add_column(Text(name, justify="right"), no_wrap=True)
+            columns.append(_by_decimal_point(texts, len(name)))
+        else:
+            is_prose = any(" " in text for text in texts)
+            table.add_column(Text(name), no_wrap=not is_prose, overflow="fold")
+            columns.append(texts)
+    for row in zip(*columns, strict=True):
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _print_records(cells: Mapping[str, list[str]]) -> None:
+    """For a terminal in which a table would cut up ids and amounts."""
+    width = max(map(len, cells)) + _GAP
+    for row in zip(*cells.values(), strict=True):
+        for name, text in zip(cells, row, strict=True):
+            if text:
+                print(f"{name:{width}}{text}")
+        print()
+
+
+def _longest_word(texts: Iterable[str]) -> int:
+    return max(cell_len(word) for text in texts for word in text.split(" "))
 
 
 def _by_decimal_point(figures: Sequence[str], least_width: int) -> list[str]:

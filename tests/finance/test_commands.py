@@ -190,3 +190,12 @@ def test_a_shown_book_reads_back_in_any_encoding(project, run, tmp_path):
     book.write_text(run("prices", "show"), "cp1252")
     run("prices", "set", book)
     assert project.get("/prices").json()["prices"][0]["model"] == "mod\xe8le"
+
+
+@pytest.mark.parametrize("width", [30, 60, 72, 80, 120])
+def test_no_terminal_is_so_narrow_that_an_id_or_an_amount_is_cut(width, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    whole = {"id": "608f44c78057210c", "spent": "48.968572212", "forecast": "716.237632549273"}
+    print_table([{"name": "All of the sales team's agents", **whole}])
+    assert set(whole.values()) <= set(capsys.readouterr().out.split())
