@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.chromium import MISSING, chromium, chromium_path
