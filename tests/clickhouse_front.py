@@ -21,6 +21,7 @@ from clickhouse_connect.driver._backend.chdb_backend import CHDB_TRANSPORT_SETTI
 
 from tests.pubsub_emulator import free_port
 
+_MAX_FIELD_BYTES = 128 * 1024
 _INSERT = re.compile(rb"(INSERT INTO \S+) +FORMAT (\w+)\n")
 
 
@@ -34,6 +35,8 @@ class Engine:
     def run(self, sql, options):
         """A connection keeps its settings, so there is a pool for each set of them."""
         values = {k.removeprefix("param_"): v for k, v in options.items() if k.startswith("param_")}
+        if any(len(value.encode()) > _MAX_FIELD_BYTES for value in values.values()):
+            raise RuntimeError("Code: 1000. HTML Form Exception: Field value too long")
         setup = [
             f"USE {v}" if k == "database" else f"SET {k} = '{v}'"
             for k, v in options.items()

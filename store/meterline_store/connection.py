@@ -13,6 +13,7 @@ import orjson
 from clickhouse_connect.driver.client import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError, StreamFailureError
 
+from meterline_store.parameters import fitted
 from meterline_store.telemetry import operation
 
 Parameters = Mapping[str, Any]
@@ -119,14 +120,14 @@ class Store:
 
     def rows(self, sql: str, parameters: Parameters | None = None) -> list[Row]:
         with operation("read"), self._client(reading=True) as client:
-            result = client.query(sql, dict(parameters or {}), settings=_READ_SETTINGS)
+            result = client.query(*fitted(sql, parameters), settings=_READ_SETTINGS)
             return list(result.named_results())
 
     def columns(self, sql: str, parameters: Parameters | None = None) -> Sequence[Sequence[Any]]:
         """The answer column by column; no columns at all if there are no rows."""
         with operation("read"), self._client(reading=True) as client:
             result = client.query(
-                sql, dict(parameters or {}), settings=_READ_SETTINGS, column_oriented=True
+                *fitted(sql, parameters), settings=_READ_SETTINGS, column_oriented=True
             )
             return result.result_columns
 
@@ -135,7 +136,7 @@ class Store:
         with (
             self._client(reading=True) as client,
             client.query_row_block_stream(
-                sql, dict(parameters or {}), settings={"max_block_size": 16384}
+                *fitted(sql, parameters), settings={"max_block_size": 16384}
             ) as stream,
         ):
             names = stream.source.column_names
@@ -143,7 +144,7 @@ class Store:
                 yield [dict(zip(names, row, strict=True)) for row in block]
 
     def execute(self, sql: str, parameters: Parameters | None = None) -> None:
-        self._write(lambda client: client.command(sql, dict(parameters or {})))
+        self._write(lambda client: client.command(*fitted(sql, parameters)))
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Returns once the rows are on disk and visible. Keys that are not columns are skipped.

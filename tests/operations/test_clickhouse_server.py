@@ -50,6 +50,15 @@ def test_reports_are_the_same_through_the_http_client(remote, service):
     assert answers[0][1]["usage"][0]["participant_name"] == name
 
 
+def test_long_lists_fit_in_a_servers_parameters(remote):
+    projects = [f"{n:0>4}" + "李'" * 60 for n in range(700)]
+    ok(post(remote.project(), *(usage(project_id=each) for each in projects)))
+    assert remote.project(projects[-1]).report("cost")["totals"]["cost"] == "0.002"
+    ids = list(range(2**63, 2**63 + 20_000))
+    sql = "SELECT {last:UInt64} IN {ids:Array(UInt64)} AS found, length({ids:Array(UInt64)}) AS n"
+    assert remote.store.rows(sql, {"ids": ids, "last": ids[-1]}) == [{"found": 1, "n": 20_000}]
+
+
 @pytest.mark.parametrize("code", [MEMORY_LIMIT_EXCEEDED, TOO_MANY_PARTS])
 def test_a_refused_insert_is_never_acknowledged_and_can_be_sent_again(front, remote, code):
     project, events = remote.project(), [*(usage() for _ in range(99)), usage(usage="none")]

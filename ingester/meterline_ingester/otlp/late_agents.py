@@ -10,8 +10,8 @@ from meterline_store.datasets import FAILURES, USAGE
 
 Change = tuple[Link, Attribution]
 
-_PARAMETER_BYTES = 60_000
-"""Half of what a ClickHouse server takes, which leaves room for escapes."""
+_CHANGES_A_STATEMENT = 1000
+"""Each row is looked for among them one by one."""
 
 # The next version beats the row that it copies and every redelivery, but not a reprice or an
 # erasure that runs at the same moment. A trace that names only a session keeps the row's agent.
@@ -54,10 +54,8 @@ def attribute_late(store: Store, links: list[Link]) -> None:
                         late[FAILURES.events, project].append((link, found))
     for (table, project), changes in late.items():
         changes.sort(key=lambda change: change[0].ended)
-        texts = {text for link, found in changes for text in (link.event_id, *found)}
-        step = _PARAMETER_BYTES // max(len(text.encode()) for text in texts)
-        for at in range(0, len(changes), step):
-            _revise(store, table, project, changes[at : at + step])
+        for at in range(0, len(changes), _CHANGES_A_STATEMENT):
+            _revise(store, table, project, changes[at : at + _CHANGES_A_STATEMENT])
 
 
 def _learnt_elsewhere(ancestry: list[Link]) -> Attribution | None:

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import starmap
 
 from meterline_ingester.otlp.traces import Link, Trace, Traces
 from meterline_store.clock import now_us
 from meterline_store.connection import Store
 
-_TRACES_IN_A_QUERY = 2000
-"""A ClickHouse server limits the size of a parameter."""
 _MAX_SPANS_OF_A_TRACE = 20_000
 
 _OTHER_PIECES = f"""
@@ -41,11 +40,8 @@ def _stored(store: Store, links: list[Link], known: int) -> Iterator[Link]:
     """The rows of these links' traces, but for one arrival; of a very long trace, the latest."""
     projects = list({link.project_id for link in links})
     traces = list({link.trace_id for link in links})
-    for at in range(0, len(traces), _TRACES_IN_A_QUERY):
-        some = traces[at : at + _TRACES_IN_A_QUERY]
-        parameters = {"projects": projects, "traces": some, "known": known}
-        if columns := store.columns(_OTHER_PIECES, parameters):
-            yield from map(Link, *columns)
+    columns = store.columns(_OTHER_PIECES, {"projects": projects, "traces": traces, "known": known})
+    return starmap(Link, zip(*columns, strict=True))
 
 
 def _into_traces(links: list[Link]) -> Traces:
