@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from meterline_store.clock import DAY, HOUR, MINUTE, floor, now_ms, to_ms
+from meterline_store.clock import DAY, HOUR, MINUTE, floor, from_ms, now_ms, to_ms
 from meterline_store.connection import Store, StoreError
 from meterline_store.datasets import USAGE
 from meterline_store.rollups.builder import Builder
@@ -37,6 +37,16 @@ def test_a_late_event_counts_at_once_and_is_then_built_in(own_service):
         list(builder.refresh(now_ms() + MINUTE))
         assert (calls(project), reads_raw_rows(project)) == (sent, False)
     assert list(builder.refresh(now_ms() + MINUTE)) == []
+
+
+def test_an_open_day_is_looked_at_again_only_when_one_of_its_buckets_closes(own_service):
+    project, builder = own_service.project(), Builder(own_service.store)
+    tomorrow = floor(now_ms(), DAY) + 2 * DAY
+    project.send(usage(from_ms(tomorrow)))
+    minutes = (1, 2, 14, 16, 17, 50, 61, 200, 1441, 1500)
+    looked = [n for n in minutes if list(builder.refresh(tomorrow + n * MINUTE))]
+    assert looked == [1, 16, 61, 1441]
+    assert not reads_raw_rows(project, tomorrow, tomorrow + DAY)
 
 
 def test_a_builder_that_dies_before_it_commits_changes_nothing(project, monkeypatch):

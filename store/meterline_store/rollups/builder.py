@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator
 
-from meterline_store.clock import DAY, MINUTE, SECOND, floor
+from meterline_store.clock import DAY, MINUTE, QUARTER, SECOND, floor
 from meterline_store.connection import Store
 from meterline_store.datasets import DATASETS, FAILURE_RETENTION, FAILURES, Dataset
 from meterline_store.rollups.facts import Facts
@@ -35,14 +35,12 @@ class Builder:
                 if self._months.get(key) != parts:
                     done = self._days.setdefault(key, {})
                     finished = True
-                    for project, day, stamp in self._read_days(dataset, month):
-                        is_open = day + DAY + SETTLE > now
-                        state = stamp, is_open and (now - SETTLE) // MINUTE
+                    for project, day, state in self._read_days(dataset, month, now):
                         if done.get((project, day)) != state:
                             if self.build_day(dataset, project, day, now):
                                 done[project, day] = state
                             yield
-                        finished &= not is_open and done.get((project, day)) == state
+                        finished &= day + DAY + SETTLE <= now and done.get((project, day)) == state
                     if finished:
                         self._months[key] = parts
 
@@ -58,17 +56,31 @@ class Builder:
         )
         return list(zip(*columns, strict=True))
 
-    def _read_days(self, dataset: Dataset, month: int) -> list[tuple[str, int, int]]:
+    def _read_days(self, dataset: Dataset, month: int, now: int) -> list[tuple[str, int, object]]:
+        """Each project's days, with a state that changes when there is something new to build.
+
+        That is when a closed bucket is written to, or a bucket that has rows closes.
+        """
+        closed = now - SETTLE
         columns = self._store.columns(
             f"""
-            SELECT project_id, toInt64(toStartOfDay({MINUTE_KEY})) * 1000 AS day, {STAMP}
-            FROM {dataset.events}
-            WHERE toYYYYMM({MINUTE_KEY}) = {{month:UInt32}}
+            SELECT project_id, intDiv(at, {DAY}) * {DAY} AS day, max(at), sum(rows) >= {_BUSY_ROWS},
+                sumIf(stamp, at < {{minute:Int64}}), sumIf(stamp, at < {{quarter:Int64}})
+            FROM (
+                SELECT project_id, toInt64({MINUTE_KEY}) * 1000 AS at, count() AS rows,
+                    {STAMP} AS stamp
+                FROM {dataset.events} WHERE toYYYYMM({MINUTE_KEY}) = {{month:UInt32}}
+                GROUP BY project_id, {MINUTE_KEY})
             GROUP BY project_id, day ORDER BY day DESC
             """,
-            {"month": month},
+            {"month": month, "minute": floor(closed, MINUTE), "quarter": floor(closed, QUARTER)},
         )
-        return list(zip(*columns, strict=True))
+        days = []
+        for project, day, latest, is_busy, by_minute, by_quarter in zip(*columns, strict=True):
+            ends = [min(floor(closed, grain), floor(latest, grain) + grain) for grain in GRAINS[1:]]
+            state: object = by_minute if is_busy else by_quarter, ends
+            days.append((project, day, state))
+        return days
 
     def build_day(self, dataset: Dataset, project: str, day: int, now: int) -> bool:
         """Says whether every closed bucket of the day is now built.
