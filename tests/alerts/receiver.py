@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SECRET_PATH = "/services/s3cret-path?key=s3cret-query"
@@ -12,7 +13,7 @@ SECRET_PATH = "/services/s3cret-path?key=s3cret-query"
 @dataclass
 class Received:
     path: str
-    headers: dict
+    headers: Message
     data: bytes
     at: float
 
@@ -32,7 +33,7 @@ class Receiver:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 data = self.rfile.read(int(self.headers["Content-Length"]))
-                request = Received(self.path, dict(self.headers), data, time.monotonic())
+                request = Received(self.path, self.headers, data, time.monotonic())
                 receiver.received.append(request)
                 receiver.ready.wait()
                 status, headers = receiver.answers.pop(0) if receiver.answers else (202, {})

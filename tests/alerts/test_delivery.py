@@ -10,6 +10,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from meterline_reports.alerts.formats import signature
+from tests.alerts.receiver import SECRET_PATH
 from tests.command import serve
 from tests.failures.in_process import run
 from tests.service import bearer, eventually, failure, ok
@@ -102,6 +103,16 @@ def test_a_dead_destination_is_given_up_after_a_day_and_its_secrets_never_show(
     for secret in ("s3cret", on_call.webhook.secret):
         assert logs
         assert secret not in f"{shown}{logs}{caplog.text}"
+
+
+def test_the_environments_proxy_is_used_but_for_the_hosts_it_exempts(on_call, service, monkeypatch):
+    proxy = on_call.add("slack")
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix(SECRET_PATH))
+    for exempt in ("localhost", "127.0.0.1"):
+        monkeypatch.setenv("no_proxy", exempt)
+        assert ok(service.http.post("/alerts/destinations/webhook/test"))["delivered"]
+    assert [sent.path for sent in proxy.received] == [on_call.webhook.url]
+    assert [sent.path for sent in on_call.webhook.received] == [SECRET_PATH]
 
 
 def test_a_destination_that_hangs_holds_up_no_other(on_call, project):

@@ -1,14 +1,14 @@
 """Delivers queued alerts, at least once. A slow destination delays no other."""
 
-import contextlib
-import http.client
 import secrets
 import ssl
 import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from urllib.parse import urlsplit
+from http.client import HTTPException
+from urllib import request
+from urllib.error import URLError
 
 import structlog
 
@@ -24,7 +24,13 @@ log = structlog.get_logger()
 TIMEOUT_SECONDS = 10
 _SENDERS = 16
 _LOOK_AGAIN_SECONDS = 1
-_CAUSES: dict[type[Exception], str] = {
+_HANDLERS = (
+    request.ProxyHandler,
+    request.HTTPHandler,
+    request.HTTPSHandler,
+    request.UnknownHandler,
+)
+_CAUSES: dict[type[BaseException], str] = {
     TimeoutError: f"no answer within {TIMEOUT_SECONDS} seconds",
     ConnectionRefusedError: "the connection was refused",
     ssl.SSLCertVerificationError: "the certificate is not trusted",
@@ -32,17 +38,18 @@ _CAUSES: dict[type[Exception], str] = {
 
 
 def post(destination: Destination, alert: Alert, now: int) -> Failure | None:
-    """One attempt, with http.client because urllib3 logs URLs. No redirect is followed."""
+    """One attempt, through the proxy that the environment names. No redirect is followed."""
+    opener = request.OpenerDirector()
+    for handler in _HANDLERS:
+        opener.add_handler(handler())
+    url = str(destination.url or PAGERDUTY_URL)
     body, headers = request_for(destination, alert, now)
-    url = urlsplit(str(destination.url or PAGERDUTY_URL))
-    connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
     try:
-        with contextlib.closing(connect(url.netloc, timeout=TIMEOUT_SECONDS)) as connection:
-            connection.request("POST", f"{url.path}?{url.query}".removesuffix("?"), body, headers)
-            with connection.getresponse() as response:
-                status, pause = response.status, response.getheader("Retry-After", "")[:9]
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return Failure(_CAUSES.get(type(error), f"the request failed ({type(error).__name__})"))
+        with opener.open(request.Request(url, body, headers), timeout=TIMEOUT_SECONDS) as response:
+            status, pause = response.status, response.getheader("Retry-After", "")[:9]
+    except (OSError, ValueError, HTTPException) as error:
+        cause = type(error.__context__ or error) if isinstance(error, URLError) else type(error)
+        return Failure(_CAUSES.get(cause, f"the request failed ({cause.__name__})"))
     if 200 <= status < 300:
         return None
     return Failure(f"HTTP {status}", int(pause) * SECOND if pause.isdecimal() else 0)
