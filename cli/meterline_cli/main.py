@@ -1,13 +1,16 @@
 """The `meterline` command's entry point."""
 
+import io
 import json
 import sys
 from importlib.metadata import distribution
+from typing import cast
 
 from meterline_cli.errors import CommandError
 
 
 def main() -> None:
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         from meterline_cli.commands.root import app
 

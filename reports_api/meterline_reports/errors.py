@@ -93,4 +93,6 @@ def answer_errors(app: FastAPI) -> None:
 
 def _describe(error: dict[str, Any]) -> str:
     place = ".".join(str(step) for step in error["loc"][1:]) or error["loc"][0]
+    if error["type"] == "extra_forbidden":
+        return f"{place}: is not a name that this request takes"
     return f"{place}: {error['msg'].removeprefix('Value error, ')}"
