@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from meterline_reports.alerts.baselines import (
     LEAST_SPIKE,
@@ -11,6 +11,7 @@ from meterline_reports.alerts.baselines import (
     SPIKE_WINDOW,
     baseline,
     is_spike,
+    windows_to_read,
 )
 from meterline_reports.alerts.incidents import QUIET
 from meterline_store.clock import HOUR, MINUTE
@@ -35,9 +36,9 @@ class Traffic:
         spikes = [minute * MINUTE for minute in self.judged if self._is_spike(minute, Counter())]
         return sum(at - last > QUIET for last, at in zip([-QUIET, *spikes], spikes, strict=False))
 
-    def minutes_to_catch(self, factor=10):
-        """Of a jump that begins at any time of day; None if ten minutes are not enough."""
-        start, extra = self._rng.choice(self.judged), Counter()
+    def minutes_to_catch(self, factor=10, start=None):
+        """Of a jump that begins then, or at any time of day; None if ten minutes are not enough."""
+        start, extra = start or self._rng.choice(self.judged), Counter()
         for minute in range(start, start + 10):
             extra[minute] = self._draw(minute, factor - 1)
             if self._is_spike(minute + 1, extra):
@@ -49,14 +50,20 @@ class Traffic:
             added = sum(count for minute, count in extra.items() if start <= minute < end)
             return self._totals[end] - self._totals[start] + added
 
-        count, settled = between(now - WINDOW, now), (now - WINDOW) // WINDOW * WINDOW
-        recent = [between(at, at + WINDOW) for at in range(settled - 60, settled, WINDOW)]
-        # What is not even twice the hour before cannot be a spike, and is most of the work.
-        if count < max(LEAST_SPIKE, 2 * sum(recent) / len(recent)):
+        count = between(now - WINDOW, now)
+        hour_before, past_days = windows_to_read(SPIKE_WINDOW, now * MINUTE)
+        settled = hour_before.stop // MINUTE
+        # Most minutes are not even twice the lowest that the baseline can be.
+        lately = min(between(settled - WINDOW, settled), between(settled - 60, settled) / 12)
+        if count < max(LEAST_SPIKE, 2 * lately):
             return False
+        windows = {
+            at: between(at // MINUTE, at // MINUTE + WINDOW)
+            for at in chain(hour_before, *past_days)
+        }
         starts = range((now - WINDOW - PAST_DAYS * DAY) // 60, settled // 60)
         hours = {n * HOUR: sum_ for n in starts if (sum_ := between(n * 60, n * 60 + 60))}
-        return is_spike(count, baseline(hours, recent, SPIKE_WINDOW, now * MINUTE))
+        return is_spike(count, baseline(hours, windows, SPIKE_WINDOW, now * MINUTE))
 
     def _draw(self, minute, factor):
         left, count = factor * self._rate * RHYTHMS[self._rhythm](minute) / self._clump, 0

@@ -111,6 +111,20 @@ def test_retries_page_when_they_spike_against_their_own_baseline(on_call, projec
     assert on_call.kinds("spike", after=2) == []
 
 
+def test_a_burst_that_comes_at_this_time_every_day_is_no_spike(on_call, project):
+    bursts = [(0, "nightly"), (0, "sudden"), *((-1440 * ago, "nightly") for ago in (1, 2, 3))]
+    project.send(failure(T0, outcome="retry", operation="sudden"))
+    project.send(
+        *(
+            failure(datetime.now(UTC) + timedelta(minutes=minute), outcome="retry", operation=name)
+            for minute, name in bursts
+            for _ in range(40)
+        )
+    )
+    [alert] = on_call.run("spike", after=0.1)
+    assert "sudden" in alert["summary"]
+
+
 def test_a_history_import_raises_nothing(on_call, project):
     budget = {"name": "all", "amount": "0.001"}
     ok(project.request("POST", "/budgets", json=budget))

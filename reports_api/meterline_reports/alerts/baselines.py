@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from statistics import fmean, median
 
 from meterline_pricing.money import PICO
@@ -14,7 +15,7 @@ SPIKE_WINDOW, SPEND_WINDOW, SILENCE = 5 * MINUTE, QUARTER, QUARTER
 LEAST_SPIKE = 10
 LEAST_SPEND = PICO
 _LEAST_SPIKE_WITH_NO_PAST = 100
-_SPIKE_RATIO, _SPEND_RATIO = 4, 5
+_SPIKE_RATIO, _SPEND_RATIO = 3, 5
 _SIGMAS = 4
 _MOST_BURSTINESS = 8
 _LEAST_MISSED = 25
@@ -30,42 +31,69 @@ class Baseline:
     """The week's third busiest."""
 
 
+def windows_to_read(window: int, now: int) -> tuple[range, list[range]]:
+    """Where windows begin: in the hour before the judged one, and around it on each past day."""
+    settled = floor(now - window, window)
+    # The third looks a little ahead, which lets the day begin early.
+    days = (settled - ago * DAY for ago in range(1, PAST_DAYS + 1))
+    return range(settled - HOUR, settled, window), [
+        range(at, at + 3 * window, window) for at in days
+    ]
+
+
 def baseline(
-    hours: Mapping[int, int], recent: Sequence[int], window: int, now: int
+    hours: Mapping[int, int], windows: Mapping[int, int], window: int, now: int
 ) -> Baseline | None:
     """None if the figure is too young to have one.
 
-    `hours` has the past week's sums by the hour's start, and may leave out those that are empty.
-    `recent` has a sum for each window of the hour before the one that is being judged.
+    `hours` has the past week's sums and `windows` those of `windows_to_read`, each by its start.
+    Empty ones may be left out.
     """
+    hour_before, past_days = windows_to_read(window, now)
+    recent = [windows.get(at, 0) for at in hour_before]
     if not any(at < now - 2 * HOUR for at in hours):
-        recent = recent[next((n for n, sum_ in enumerate(recent) if sum_), len(recent)) :]
+        recent = list(dropwhile(lambda sum_: not sum_, recent))
         if len(recent) < 2:
             return None
-    lately = fmean(recent) * HOUR / window
     return Baseline(
-        usual=max(lately, _hour_by_rhythm(hours, lately, window, now)) * window / HOUR,
+        usual=_usual(hours, windows, recent, past_days, now),
         burstiness=_burstiness(hours, now),
         busy_hour=sorted([0, 0, 0, *hours.values()])[-3],
     )
 
 
-def _hour_by_rhythm(hours: Mapping[int, int], lately: float, window: int, now: int) -> float:
-    """What earlier days predict for this hour. `lately` is the sum of the hour before."""
-
-    def level(at: int) -> int:
-        # Looking a little ahead lets the day begin early.
-        return max(hours.get(floor(at + ahead, HOUR), 0) for ahead in (-window, QUARTER))
-
-    def scaled(at: int) -> float:
-        # A day that was busier than today by then, as a weekday is to a Sunday, counts for less.
-        before = hours.get(floor(at - window - HOUR, HOUR), 0)
-        return level(at) * (lately / before if before > lately else 1)
-
-    days = sorted(scaled(now - ago * DAY) for ago in range(1, PAST_DAYS + 1))
+def _usual(
+    hours: Mapping[int, int],
+    windows: Mapping[int, int],
+    recent: Sequence[int],
+    past_days: Sequence[range],
+    now: int,
+) -> float:
+    """The highest of what the hour before, the day a week ago and a typical day predict."""
+    lately, share, age = fmean(recent), past_days[0].step / HOUR, now - min(hours, default=now)
+    levels = [
+        _level(max(hours.get(floor(at, HOUR), 0) for at in day) * share, day, windows)
+        for day in past_days
+    ]
+    befores = [hours.get(floor(day.start - HOUR, HOUR), 0) * share for day in past_days]
+    # The hour before stops counting once a peak has ended, today as on earlier days.
+    fall = sum(levels) / sum(befores) if any(befores) else 1
+    usual = max(min(lately, max(recent[-1], lately * fall)), levels[-1])
+    # A day that was busier than today by then, as a weekday is to a Sunday, counts for less.
+    days = sorted(
+        level * (lately / before if before > lately else 1)
+        for level, before in zip(levels, befores, strict=True)
+    )
     # The highest day is left out, if there are others, so that one incident hides no other.
-    typical = days[-2] if min(hours, default=now) < now - 2 * DAY else days[-1]
-    return max(typical, level(now - 7 * DAY))
+    typical = days[-2] if age > 2 * DAY else days[-1]
+    # Once this day of the week is known, a peak that it does not have hides nothing on it.
+    return max(usual, min(typical, 2 * usual) if age >= PAST_DAYS * DAY else typical)
+
+
+def _level(by_hour: float, day: range, windows: Mapping[int, int]) -> float:
+    """An hour's mean is the steadier guide, but blurs the edge of a peak and a short daily job."""
+    highest = max(windows.get(at, 0) for at in day)
+    return min(max(by_hour, highest / 2), highest)
 
 
 def _burstiness(hours: Mapping[int, int], now: int) -> float:

@@ -20,7 +20,6 @@ from meterline_store.datasets import FAILURES, USAGE, Dataset
 from meterline_store.rollups.facts import Facts
 
 _MOST_SUBJECTS = 200
-_BASELINE_LIFE = 10 * MINUTE
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,10 @@ class Surges:
 
     def __call__(self, _since: int, now: int) -> Iterator[list[Signal]]:
         figure, busy = self._figure, self._rough_sums(now)
-        self._baselines = {k: v for k, v in self._baselines.items() if k == _period(k[0], now)}
+        self._baselines = {k: v for k, v in self._baselines.items() if k == self._period(k[0], now)}
         self._signalled = {k: at for k, at in self._signalled.items() if at > now - MINUTE}
         for project, sums in busy.items():
-            known = self._baselines.setdefault(_period(project, now), {})
+            known = self._baselines.setdefault(self._period(project, now), {})
             if any(
                 subject not in known or figure.is_surge(rough, known[subject])
                 for subject, rough in sums.items()
@@ -70,6 +69,13 @@ class Surges:
                         surges.append(Surge(subject, amount, past.usual if past else 0))
                 yield list(figure.signals(self._store, project, surges, now)) if surges else []
                 self._signalled |= {(project, surge.subject): now for surge in surges}
+
+    def _period(self, project: str, now: int) -> tuple[str, int]:
+        """A baseline lasts half a window, or one from a peak would hide a jump just after it.
+
+        Projects' baselines grow old at different times, which spreads the work.
+        """
+        return project, (now + zlib.crc32(project.encode())) // (self._figure.window // 2)
 
     def _rough_sums(self, now: int) -> dict[str, dict[str, int]]:
         figure = self._figure
@@ -97,16 +103,15 @@ class Surges:
         window = self._figure.window
         # The end allows for a sender whose clock is a little fast.
         start, end = floor(now - window, SECOND), now + MINUTE
-        settled = floor(start, window)
-        hours = range(floor(start - PAST_DAYS * DAY, HOUR), settled + 1, HOUR)
-        windows = range(settled - HOUR, settled + 1, window)
+        hour_before, past_days = baselines.windows_to_read(window, now)
+        hours = range(floor(start - PAST_DAYS * DAY, HOUR), hour_before.stop + 1, HOUR)
+        edges = {at for each in (hour_before, *past_days) for at in (*each, each.stop)}
         facts = Facts(self._store, self._figure.dataset, project, hours.start, end, now)
         hourly = self._sums(facts, subjects, hours)
-        recent = self._sums(facts, subjects, [*windows, *[start] * (start > settled), end])
+        windows = self._sums(facts, subjects, sorted({*edges, start, end}))
         for subject in subjects:
-            before = [recent[subject].get(at, 0) for at in windows[:-1]]
-            past = baselines.baseline(hourly[subject], before, window, now)
-            yield subject, recent[subject].get(start, 0), past
+            past = baselines.baseline(hourly[subject], windows[subject], window, now)
+            yield subject, windows[subject].get(start, 0), past
 
     def _sums(
         self, facts: Facts, subjects: Collection[str], edges: Sequence[int]
@@ -124,11 +129,6 @@ class Surges:
         )
         found = {row["subject"]: dict(zip(*row["sums"], strict=True)) for row in rows}
         return defaultdict(dict, found)
-
-
-def _period(project: str, now: int) -> tuple[str, int]:
-    """Projects' baselines grow old at different times, which spreads the work."""
-    return project, (now + zlib.crc32(project.encode())) // _BASELINE_LIFE
 
 
 def _spikes(store: Store, project: str, surges: list[Surge], now: int) -> Iterator[Signal]:
