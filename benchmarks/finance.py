@@ -1,4 +1,4 @@
-"""Exports, statements, budgets and repricing, on the reports' data."""
+"""Exports, statements, budgets, repricing and erasure, on the reports' data."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -51,4 +51,7 @@ def run(server, calls):
         body = {"start": start.isoformat(), "dry_run": dry_run}
         taken = seconds(lambda body=body: ok(project.request("POST", "/reprice", json=body)))
         figures.append(Figure(what, calls / taken, "calls/s"))
-    return figures
+
+    person = {"participant_name": "user7@example.com"}
+    taken = seconds(lambda: ok(project.request("POST", "/erasures", json=person)))
+    return [*figures, Figure("Erasure of a daily user", taken, "s")]

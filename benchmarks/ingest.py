@@ -52,10 +52,13 @@ def run(seed: int, large: bool) -> list[Figure]:
             Figure("meterline import", count / _import(folder, lines), "events/s", bare, _BARE),
         ]
         if emulator_path():
-            rate = _pubsub(folder / "pubsub", lines)
-            figures.append(
-                Figure("Ingest from a Pub/Sub backlog", rate, "events/s", http, "HTTP", "0.7")
-            )
+            backlog = "Ingest from a Pub/Sub backlog"
+            rate = _pubsub(folder / "pubsub", lines, MESSAGE)
+            of_small = _pubsub(folder / "pubsub-small", lines[:200_000], SMALL_REQUEST)
+            figures += [
+                Figure(backlog, rate, "events/s", http, "HTTP", "0.7"),
+                Figure(f"{backlog}, {SMALL_REQUEST} events a message", of_small, "events/s"),
+            ]
         return figures + _small_senders(folder / "small", seed, 100 if large else 25)
 
 
@@ -94,15 +97,18 @@ def _import(folder, lines):
     return taken
 
 
-def _pubsub(folder, lines):
+def _pubsub(folder, lines, size):
     """From the first events stored. The emulator shares the machine."""
     with Emulator() as emulator:
         os.environ["PUBSUB_EMULATOR_HOST"] = emulator.host
         meterline("pubsub", "create", **_PUBSUB).check_returncode()
         with pubsub_v1.PublisherClient() as publisher:
-            for batch in batches(iter(lines), MESSAGE):
-                data = gzip.compress(batch, 1)
-                publisher.publish(_PUBSUB["pubsub_topic"], data, encoding="gzip").result()
+            sent = [
+                publisher.publish(_PUBSUB["pubsub_topic"], gzip.compress(batch, 1), encoding="gzip")
+                for batch in batches(iter(lines), size)
+            ]
+            for message in sent:
+                message.result()
         with serve(folder, **_PUBSUB) as server:
             first = eventually(lambda: _calls(server))
             began = time.perf_counter()

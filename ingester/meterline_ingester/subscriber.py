@@ -86,10 +86,10 @@ class Subscriber:
                     log.warning("a pull will be tried again", exc_info=error)
 
     def _work_through(self, received: Sequence[ReceivedMessage]) -> None:
-        if newer := [each for each in received if _is_newer(each.message)]:
-            log.warning("left messages for a newer ingester", messages=len(newer))
-            self._lease(newer, 0)
         held, pause = [each for each in received if not _is_newer(each.message)], 0.0
+        if newer := len(received) - len(held):
+            # Given back, they would come again at once. Their lease runs out instead.
+            log.warning("left messages for a newer ingester", messages=newer)
         while held and not self._stopping.wait(pause):
             left = self._attempt(held)
             pause = 0 if len(left) < len(held) else min(2 * pause + 0.1, _RENEW_SECONDS)

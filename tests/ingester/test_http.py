@@ -108,7 +108,8 @@ def test_a_projects_token_writes_only_to_that_project(service):
     assert post(mine, body, "wrong").status_code == 401
 
 
-def test_years_of_history_go_in_one_batch(project):
+def test_years_of_history_go_in_one_batch(own_service):
+    project = own_service.project()
     project.send(*(usage(T0 - timedelta(days=31 * months)) for months in range(120)))
     assert project.report("cost", start="2000-01-01")["totals"]["calls"] == 120
 

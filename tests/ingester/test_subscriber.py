@@ -118,10 +118,11 @@ def test_an_unreadable_message_is_counted_and_acknowledged_and_not_kept(service,
 
 
 def test_a_message_of_a_newer_schema_is_left_for_a_newer_ingester(project, topic, answers):
-    message = topic.publish(project.batch([usage()]), schema="2")
-    assert eventually(lambda: answers) == {message: "nack"}
+    topic.publish(project.batch([usage()]), schema="2")
+    current = topic.publish(project.batch([usage()]), schema="1")
+    assert eventually(lambda: answers) == {current: "ack"}
     answer = project.report("cost")
-    assert (answer["usage"], answer["completeness"]["rejected"]) == ([], 0)
+    assert (answer["totals"]["calls"], answer["completeness"]["rejected"]) == (1, 0)
 
 
 def test_the_commands_create_read_and_examine_a_subscription(emulator, tmp_path):

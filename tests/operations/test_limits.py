@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -77,11 +78,17 @@ def test_a_huge_or_deep_json_body_is_refused(project, body, status):
     assert response.status_code == status
 
 
+def size_of(pid, name):
+    return 1024 * int(re.search(rf"{name}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs Linux's /proc")
-def test_memory_stays_bounded_under_many_bodies_that_expand_to_the_limit_and_past_it(tmp_path):
+def test_under_a_memory_cap_bodies_that_expand_to_the_limit_and_past_it_are_survived(tmp_path):
     at_the_limit = gzip.compress((b" " * (2**18 - 1) + b"\n") * 256, 1)
     bodies = [at_the_limit, at_the_limit * 8] * 12
     with serve(tmp_path) as server, ThreadPoolExecutor(len(bodies)) as pool:
+        pid = server.process.pid
+        resource.prlimit(pid, resource.RLIMIT_DATA, (size_of(pid, "VmData") + 2 * 2**30,) * 2)
         headers = bearer(server.project("flood").token("ingest")) | {"Content-Encoding": "gzip"}
 
         def post(body):
@@ -91,5 +98,4 @@ def test_memory_stays_bounded_under_many_bodies_that_expand_to_the_limit_and_pas
         statuses = set(pool.map(post, bodies))
         assert {200, 413} <= statuses <= {200, 413, 429}
         ok(server.http.get("/readyz"))
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 2**20
+        assert size_of(pid, "VmHWM") < 2**30
