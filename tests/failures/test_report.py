@@ -222,3 +222,8 @@ def test_the_failures_ddl_stands_alone_and_applies_twice(empty_store):
     now = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
     empty_store.insert("managed_agent_failures", [{"timestamp": now, "fingerprint": 7}])
     assert empty_store.rows("SELECT fingerprint FROM failure_issues") == [{"fingerprint": 7}]
+
+
+def test_a_list_of_states_or_outcomes_may_be_spaced_or_empty(project):
+    project.send(failure())
+    assert len(project.failures(state="regressed, open", outcome="")["issues"]) == 1

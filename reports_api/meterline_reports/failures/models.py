@@ -25,7 +25,7 @@ def _check_fingerprint(text: str) -> str:
 
 
 def _split_commas(given: str | list[str]) -> list[str]:
-    return (given if isinstance(given, str) else ",".join(given)).split(",") if given else []
+    return (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()
 
 
 def show_fingerprint(stored: int) -> str:
