@@ -1,9 +1,9 @@
 """Routes for alerts and their destinations."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from meterline_reports.access.bearer import Caller
@@ -19,13 +19,12 @@ from meterline_reports.alerts.destinations import (
     set_destination,
 )
 from meterline_reports.alerts.sending import post_test
+from meterline_reports.failures.models import Offset
 from meterline_reports.routing import AppStore, Project, project_router
 from meterline_store.clock import from_ms, now_ms
 
 router = APIRouter(tags=["alerts"])
 _in_project = project_router("alerts")
-
-_Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
 class DestinationInfo(Audience):
@@ -93,7 +92,7 @@ def send_test(name: DestinationName, store: AppStore, caller: Caller) -> Tested:
 
 
 @router.get("/alerts")
-def list_all_alerts(store: AppStore, caller: Caller, offset: _Offset = 0) -> AlertsPage:
+def list_all_alerts(store: AppStore, caller: Caller, offset: Offset = 0) -> AlertsPage:
     """Every project's alerts, and those about messages that named no project."""
     caller.require_instance_admin()
     return read_alerts(store, None, offset, money=True)
@@ -101,7 +100,7 @@ def list_all_alerts(store: AppStore, caller: Caller, offset: _Offset = 0) -> Ale
 
 @_in_project.get("/alerts")
 def list_alerts(
-    project: Project, store: AppStore, caller: Caller, offset: _Offset = 0
+    project: Project, store: AppStore, caller: Caller, offset: Offset = 0
 ) -> AlertsPage:
     """Alerts and their deliveries. Those that name money need the billing scope as well."""
     caller.require(project, "usage")
