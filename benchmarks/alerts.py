@@ -13,8 +13,11 @@ from tests.alerts.simulation import RHYTHMS, Traffic
 from tests.command import serve
 from tests.service import eventually, failure, ok
 
-TRAFFIC = ((1, 1), (10, 1), (10, 3))
-"""Events a minute, and how many come together."""
+TRAFFIC = ((1, 1), (5, 1), (10, 1), (15, 3))
+"""Events a minute, and how many come together.
+
+At night the first falls below the rate at which a tenfold jump can be told; the others do not.
+"""
 JUMPS = 200
 
 
