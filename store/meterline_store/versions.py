@@ -16,3 +16,8 @@ def delivery_version() -> int:
 def written_ms(version: int) -> int:
     """When a row was delivered, whether or not it has been repriced since."""
     return (version - _MIDDLE if version >= _MIDDLE else _MIDDLE - 1 - version) // 1000
+
+
+def written_ms_sql(version: str = "version") -> str:
+    """`written_ms` of an SQL expression."""
+    return f"intDiv(toInt64(greatest({version}, bitNot({version})) - {_MIDDLE}), 1000)"

@@ -141,3 +141,25 @@ def test_a_history_import_raises_nothing(on_call, project):
     assert on_call.run() == on_call.run(after=20) == []
     project.send(*live())
     assert on_call.kinds("issue") == []
+
+
+def test_an_import_up_to_the_present_raises_nothing_and_hides_nothing_live(on_call, project):
+    ok(project.request("POST", "/budgets", json={"name": "all", "amount": "10"}))
+    project.send(*(usage(on_call.time(-m), cost="0.01") for m in range(30 * 1440, 15, -60)))
+    at = on_call.time(-0.5)
+    recent = [usage(at, cost="500"), usage(at, model="unheard-of"), failure(at, **RULE)]
+    recent += [failure(at), *(failure(at, outcome="retry", operation="x") for _ in range(150))]
+    recent += [event("dropped", at, kind="usage", reason="queue_full", count=5)]
+    ok(project.service.http.post("/v1/events", content=project.batch(recent) + b"\n{broken"))
+    assert on_call.run(after=0.1) == []
+    on_call.restart()
+    assert on_call.run(after=0.1) == []
+    project.send(*live(), usage(datetime.now(UTC), model="unheard-of"))
+    told = on_call.kinds("issue", "budget", "unpriced", after=0.3)
+    assert sorted(told) == ["budget", "new_issue", "unpriced_model"]
+
+
+def test_drops_that_come_with_the_backlog_of_an_outage_are_told(on_call, project):
+    drop = event("dropped", on_call.time(-5), kind="usage", reason="queue_full", count=5)
+    project.send(usage(on_call.time(-120)), drop)
+    assert on_call.kinds("loss") == ["lost_events"]

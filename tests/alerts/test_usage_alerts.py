@@ -29,7 +29,7 @@ def test_a_jump_in_an_agents_spend_is_told_and_steady_spend_is_not(on_call, proj
         usage(on_call.time(), cost="30", agent_id="first-day"),
     )
     assert on_call.run("spend", after=0) == []
-    project.send(usage(on_call.time(), cost="20", agent_id="a&1", agent_name="pricing"))
+    project.send(usage(on_call.time(1), cost="20", agent_id="a&1", agent_name="pricing"))
     [alert] = on_call.run("spend")
     assert alert["summary"].startswith("Jump in spend: pricing spent $21.")
     assert alert["link"].endswith(f"/cost?project={project.id}&agent=a%261")
@@ -80,3 +80,9 @@ def test_silence_is_told_of_a_busy_project_but_not_of_a_quiet_or_closed_one(serv
     assert on_call.kinds("silence", after=6) == ["silence"]
     assert on_call.kinds("silence", after=120) == []
     assert [alert["project_id"] for alert in everywhere.take()] == [busy.id]
+
+
+def test_the_end_of_an_import_is_no_silence(on_call, project):
+    on_call.run("silence", after=0)
+    project.send(*(activity(on_call.time(-n / 4), agent_id="a1") for n in range(720)))
+    assert on_call.run("silence", after=20) == []

@@ -64,10 +64,13 @@ class Incidents:
         self._known = {(each.kind, each.subject): each for each in known}
         self.changed: list[Incident] = []
 
+    def would_open(self, signal: Signal) -> bool:
+        return _is_new(self._known.get((signal.kind, signal.subject)), signal.at, _quiet(signal))
+
     def news(self, signals: Sequence[Signal]) -> list[News]:
         opened: list[tuple[Signal, Incident]] = []
         for signal in signals:
-            quiet = QUIET if signal.kind in _RECURRING else None
+            quiet = _quiet(signal)
             if new := self._note(signal.kind, signal.subject, signal.fingerprint, signal.at, quiet):
                 opened.append((signal, new))
         lately = [i for i in self._known.values() if i.opened_at > self._now - STORM_WINDOW]
@@ -91,19 +94,27 @@ class Incidents:
     ) -> Incident | None:
         """Records a signal. Returns the incident that it opens, if it opens one."""
         last = self._known.get((kind, subject))
-        if last is None or (quiet is not None and at - last.last_signalled > quiet):
+        if _is_new(last, at, quiet):
             number = last.number + 1 if last else 1
             incident = Incident(self._project, kind, subject, number, fingerprint, self._now, at)
             self._keep(incident)
             return incident
         # A lasting incident is written now and then, not at every signal.
-        if quiet is not None and at - last.last_signalled >= MINUTE:
+        if last and quiet and at - last.last_signalled >= MINUTE:
             self._keep(replace(last, last_signalled=at))
         return None
 
     def _keep(self, incident: Incident) -> None:
         self._known[incident.kind, incident.subject] = incident
         self.changed.append(incident)
+
+
+def _quiet(signal: Signal) -> int | None:
+    return QUIET if signal.kind in _RECURRING else None
+
+
+def _is_new(last: Incident | None, at: int, quiet: int | None) -> bool:
+    return last is None or (quiet is not None and at - last.last_signalled > quiet)
 
 
 def _storm_sizes(lately: Iterable[Incident]) -> Counter[str]:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from meterline_reports.alerts.deliveries import queue
 from meterline_reports.alerts.destinations import Destination
+from meterline_reports.alerts.history import imported
 from meterline_reports.alerts.incidents import STORM_WINDOW, Incident, Incidents, News
 from meterline_reports.alerts.signals import LOOKBACK, Alert, Signal, page
 from meterline_reports.failures.issue_context import version_shares
@@ -46,7 +47,8 @@ class Raiser:
             changed = []
             for project, own in by_project.items():
                 incidents = Incidents(project, known[project], now)
-                for news in incidents.news(own):
+                old = imported(self._store, project, list(filter(incidents.would_open, own)))
+                for news in incidents.news([each for each in own if each not in old]):
                     alerts += self._alerts(news, destinations, now)
                 changed += incidents.changed
             # In this order, a crash between the two raises the alerts again, under the same keys.

@@ -42,7 +42,7 @@ class Signal:
     summary: str
     page: str
     """In the dashboard, from its root."""
-    details: dict[str, str] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict, compare=False)
     fingerprint: str = ""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from meterline_reports.alerts.detectors.traffic import live_usage
+from meterline_reports.alerts.history import live_usage
 from meterline_reports.alerts.signals import Signal, page
 from meterline_reports.finance.budgets.definitions import projects_with_budgets
 from meterline_reports.finance.budgets.status import BudgetStatus, budget_statuses

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
-from meterline_reports.alerts.detectors.traffic import arrival, was_importing
-from meterline_reports.alerts.signals import LIVE, Signal, page
-from meterline_store.connection import Store
+from meterline_reports.alerts.history import import_span
+from meterline_reports.alerts.signals import LIVE, LOOKBACK, Signal, page
+from meterline_store.clock import MINUTE
+from meterline_store.connection import Row, Store
+from meterline_store.versions import written_ms_sql
 
 # A count of drops is often late, because what made the exporter drop also held the count up.
 _LOSSES = f"""
-    WITH {arrival("version")} AS arrived, toUnixTimestamp64Milli(timestamp) AS happened
-    SELECT project_id, how, sum(events) AS lost, max(at) AS latest,
+    WITH {written_ms_sql()} AS arrived, toUnixTimestamp64Milli(timestamp) AS happened
+    SELECT project_id, how, sum(events) AS lost, max(at) AS latest, max(written) AS last_written,
         arraySort(groupUniqArray(5)(cause)) AS causes
     FROM (
         SELECT project_id, 'dropped' AS how, count AS events, least(happened, arrived) AS at,
-            concat(kind, ': ', reason) AS cause
+            arrived AS written, concat(kind, ': ', reason) AS cause
         FROM dropped_events FINAL WHERE arrived >= {{since:Int64}}
         UNION ALL
-        SELECT project_id, 'rejected', 1, arrived, trimLeft(concat(field, ' ', reason))
+        SELECT project_id, 'rejected', 1, arrived, arrived, trimLeft(concat(field, ' ', reason))
         FROM rejections FINAL WHERE arrived >= {{since:Int64}} AND arrived - happened <= {LIVE}
     )
     GROUP BY project_id, how"""
@@ -36,6 +38,11 @@ def lost_events(store: Store, since: int, _now: int) -> Iterator[list[Signal]]:
             {"Causes": "; ".join(row["causes"])},
         )
         for row in store.rows(_LOSSES, {"since": since})
-        # A line too broken to have a time is history if it came in among history.
-        if row["how"] == "dropped" or not was_importing(store, row["project_id"], row["latest"])
+        if not _came_with_history(store, row)
     ]
+
+
+def _came_with_history(store: Store, loss: Row) -> bool:
+    """Drops come with a backlog when an outage ends, so for them history is over a day old."""
+    at, late = loss["last_written"], LOOKBACK if loss["how"] == "dropped" else LIVE
+    return at in (import_span(store, loss["project_id"], at - MINUTE, late) or ())

@@ -3,38 +3,44 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from meterline_reports.alerts.detectors.traffic import arrival
+from meterline_reports.alerts.history import LATENESS, PROMPT
 from meterline_reports.alerts.signals import LIVE, Signal, page
 from meterline_reports.finance.unpriced import unpriced_usage
 from meterline_reports.usage.filters import UsageFilters
 from meterline_store.clock import DAY, from_ms
 from meterline_store.connection import Store
 from meterline_store.datasets import USAGE
+from meterline_store.versions import written_ms_sql
 
 
 class UnpricedModels:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._signalled: set[tuple[str, str, str]] = set()
+        self._signalled: dict[tuple[str, str, str], tuple[int, int]] = {}
 
     def __call__(self, since: int, now: int) -> Iterator[list[Signal]]:
         rows = self._store.rows(
             f"""
-            SELECT project_id, provider, model, max({arrival("version")}) AS arrived
+            SELECT project_id, provider, model, max({written_ms_sql()}) AS arrived,
+                max({LATENESS} <= {PROMPT}) AS prompt
             FROM {USAGE.events}
             WHERE timestamp >= fromUnixTimestamp64Milli({{since:Int64}}) AND unpriced
-                AND {arrival("version")} BETWEEN 0 AND toUnixTimestamp64Milli(timestamp) + {LIVE}
+                AND {LATENESS} <= {LIVE}
             GROUP BY project_id, provider, model
             """,
             {"since": since},
         )
-        found = {(row["project_id"], row["provider"], row["model"]): row["arrived"] for row in rows}
+        # What an import brought was not told, so a model is signalled again when it may be live.
+        found = {}
         new: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
-        for project, provider, model in found.keys() - self._signalled:
-            new[project][provider, model] = found[project, provider, model]
+        for row in rows:
+            project, provider, model = key = row["project_id"], row["provider"], row["model"]
+            found[key] = row["prompt"], row["arrived"] // LIVE
+            if found[key] != self._signalled.get(key):
+                new[project][provider, model] = row["arrived"]
         for project, models in new.items():
             yield list(self._signals(project, models, since, now))
-        self._signalled = set(found)
+        self._signalled = found
 
     def _signals(
         self, project: str, models: dict[tuple[str, str], int], since: int, now: int
