@@ -127,7 +127,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def completeness_notes(completeness: Mapping[str, Any]) -> list[str]:
     return [
-        f"Incomplete: {completeness[name]:,} events were {name} {by}."
+        f"Incomplete: events {name} {by}: {completeness[name]:,}."
         for name, by in (("dropped", "by exporters"), ("rejected", "by the ingester"))
         if completeness[name]
     ]

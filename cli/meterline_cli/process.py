@@ -13,6 +13,7 @@ from pathlib import Path
 from meterline_cli import data_folder
 from meterline_cli.errors import CommandError
 from meterline_cli.health import configure_logs, telemetry
+from meterline_cli.options import DEFAULT_URL
 from meterline_cli.settings import Settings
 from meterline_cli.worker import Worker, jobs
 from meterline_ingester.pipeline import Pipeline
@@ -77,8 +78,8 @@ class Process(contextlib.ExitStack):
             subscriber.lost.add_done_callback(self._lost_subscription)
         return pipeline
 
-    def start_worker(self, store: Store) -> None:
-        self.callback(Worker(jobs(store, self._settings)).close)
+    def start_worker(self, store: Store, served_at: str = DEFAULT_URL) -> None:
+        self.callback(Worker(jobs(store, self._settings, served_at)).close)
 
     def start_api(self, app: Callable[..., object], listener: socket.socket) -> None:
         import uvicorn

@@ -6,7 +6,6 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from meterline_cli.errors import CommandError
-from meterline_cli.options import DEFAULT_URL
 
 
 class Settings(BaseSettings):
@@ -14,7 +13,7 @@ class Settings(BaseSettings):
 
     clickhouse_url: SecretStr | None = None
     admin_token: SecretStr | None = None
-    public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = DEFAULT_URL
+    public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     """Where people reach the dashboard, for the links in alerts."""
     usage_retention_months: Annotated[int, Field(ge=1, le=600)] | None = None
     pubsub_topic: Annotated[str, Field(pattern=r"^projects/[^/]+/topics/[^/]+$")] | None = None

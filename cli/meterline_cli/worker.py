@@ -18,13 +18,13 @@ from meterline_store.rollups.garbage import collect_garbage
 log = structlog.get_logger()
 
 
-def jobs(store: Store, settings: Settings) -> list[Job]:
+def jobs(store: Store, settings: Settings, served_at: str) -> list[Job]:
     return [
         Job("rollups", 3, Builder(store).refresh),
         Job("garbage", 600, lambda now: collect_garbage(store, now)),
         Job("erasures", 5, lambda now: sweep_again(store, now)),
         Job("retention", 3600, lambda now: expire(store, settings.usage_retention_months, now)),
-        *alert_jobs(store, settings.public_url),
+        *alert_jobs(store, settings.public_url or served_at),
     ]
 
 

@@ -118,7 +118,7 @@ class Pipeline:
     def _next_group(self) -> tuple[list[_Piece], int] | None:
         backlog = self._backlog
         with backlog.changed:
-            while not backlog.closed and backlog.size < PIECE_BYTES // 8:
+            while not backlog.closed and backlog.size < PIECE_BYTES // 2:
                 delay = self._next_small_insert - time.monotonic()
                 if backlog.size and delay <= 0:
                     break

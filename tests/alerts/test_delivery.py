@@ -190,3 +190,4 @@ def test_a_real_server_sends_an_alert_by_itself(on_call, tmp_path):
         break_something(server.project("p"))
         [sent] = eventually(lambda: on_call.webhook.received)
     assert sent.json["kind"] == "new_issue"
+    assert sent.json["link"].startswith(f"{server.url}/failures/")

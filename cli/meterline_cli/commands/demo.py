@@ -48,7 +48,7 @@ def demo(
         print("Loading example history...", flush=True)
         set_up(store, pipeline)
         process.start_api(create_app(store, pipeline, token), listener)
-        process.start_worker(store)
+        process.start_worker(store, url)
         process.callback(LiveAgents(url, token, str(folder / "spool")).close)
         link, command = sign_in_link(store, token, url), shlex.quote(sys.argv[0])
         print(_TO_TRY.format(url=url, link=link, token=token, meterline=command), flush=True)

@@ -43,7 +43,7 @@ def serve(
         admin_token, where = _admin_token(settings, folder)
         process.start_api(create_app(store, process.start_pipeline(store), admin_token), listener)
         if worker:
-            process.start_worker(store)
+            process.start_worker(store, url)
         print(_SERVING.format(url=url, where=where), flush=True)
         process.wait()
 
