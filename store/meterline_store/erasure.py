@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from meterline_store.clock import DAY, MINUTE, SECOND, floor, now_ms
-from meterline_store.connection import Parameters, Store
+from meterline_store.connection import Parameters, Row, Store
 from meterline_store.datasets import ACTIVITY, USAGE
 from meterline_store.tombstones import PERSONAL_FIELDS, NameHash, is_the_name
 
@@ -73,7 +73,8 @@ def erase(store: Store, project: str, name: str) -> int:
     hashed, now = NameHash.of(project, name)._asdict(), now_ms()
     events, until = 0, now
     for place in _EVENTS:
-        [found] = store.rows(
+        [found] = _scan(
+            store,
             f"SELECT uniqExact(timestamp, event_id) AS events, max({place.time_ms}) AS latest"
             f" FROM {place.table} WHERE {place.where}",
             hashed | {"project": project, "until": 2**62},
@@ -107,8 +108,10 @@ def _sweep(store: Store, tombstone: Parameters) -> None:
     )
     which["budgets"] = [row["id"] for row in budgets]
     for place in (*_EVENTS, *_ROLLUPS, *_OTHERS):
-        partitions = store.rows(
-            f"SELECT DISTINCT _partition_id AS part FROM {place.table} WHERE {place.where}", which
+        partitions = _scan(
+            store,
+            f"SELECT DISTINCT _partition_id AS part FROM {place.table} WHERE {place.where}",
+            which,
         )
         for row in partitions:
             store.execute(
@@ -118,6 +121,11 @@ def _sweep(store: Store, tombstone: Parameters) -> None:
             )
         if partitions and place in _ROLLUPS:
             _rebuild_last_day(store, which)
+
+
+def _scan(store: Store, sql: str, parameters: Parameters) -> list[Row]:
+    """A project's whole history may take longer to read than a report is allowed."""
+    return [row for block in store.blocks(sql, parameters) for row in block]
 
 
 def _rebuild_last_day(store: Store, which: Parameters) -> None:

@@ -1,8 +1,10 @@
+import dataclasses
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from meterline_reports.alerts.jobs import alert_jobs
+from meterline_store import connection, erasure
 from meterline_store.clock import HOUR, now_ms
 from meterline_store.erasure import sweep_again
 from meterline_store.tombstones import Tombstones
@@ -138,6 +140,17 @@ def test_a_write_that_was_under_way_is_swept_by_the_worker(project, monkeypatch)
     assert by_user(project) == {NAME: 1}
     sweep_again(project.service.store, now_ms() + HOUR)
     assert by_user(project) == {"Unknown user": 1}
+
+
+def test_a_history_too_long_for_a_report_to_scan_can_still_be_erased(project, monkeypatch):
+    project.send(usage(participant_name=NAME), usage())
+    slow = "sleepEachRow(0.3) = 0 AND "
+    events, *others = erasure._EVENTS
+    events = dataclasses.replace(events, holds_name=slow + events.holds_name)
+    monkeypatch.setattr(erasure, "_EVENTS", (events, *others))
+    monkeypatch.setattr(erasure, "_sweep", lambda *_: None)
+    monkeypatch.setitem(connection._READ_SETTINGS, "max_execution_time", 0.2)
+    assert erasure.erase(project.service.store, project.id, NAME) == 1
 
 
 def test_only_an_admin_erases(project):
