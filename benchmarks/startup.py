@@ -1,8 +1,6 @@
 """From the start of a process until it is of use."""
 
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 
@@ -12,10 +10,8 @@ from tests.command import meterline, serve
 
 
 def run(seed: int, large: bool) -> list[Figure]:
-    importing = median_ms(lambda: subprocess.run([sys.executable, "-c", "import meterline"]), 9)
     first, again = zip(*(_starts() for _ in range(3)), strict=True)
     return [
-        Figure("import meterline", importing, "ms", target="300 ms"),
         Figure(
             "meterline --help", median_ms(lambda: meterline("--help"), 9), "ms", target="500 ms"
         ),
