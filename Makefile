@@ -28,5 +28,5 @@ lock:
 
 $(READY): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-deps --no-compile --requirement requirements.lock --editable .
+	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock --editable .
 	touch $@
