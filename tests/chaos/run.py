@@ -61,6 +61,7 @@ class Chaos(contextlib.ExitStack):
 
     def start(self):
         emulator = self.enter_context(Emulator())
+        self._publish_url = f"http://{emulator.host}/v1/{_PUBSUB['pubsub_topic']}:publish"
         broker = self.enter_context(contextlib.closing(Relay(emulator.port)))
         self.database = self.enter_context(Front(self.folder / "store"))
         port, relayed = free_port(), {"PUBSUB_EMULATOR_HOST": broker.host}
@@ -104,10 +105,15 @@ class Chaos(contextlib.ExitStack):
             self.faults[victim] += 1
             self._watch(self.rng.uniform(0.2, 2), down=victim)
             self.parts[victim].start()
-        self._wait_until(lambda: self._check() == self.expected)
+        self._wait_until(self._is_settled)
         self._wait_until(lambda: len(list(self.folder.glob("done-*"))) == self.chunks)
         self._watch(5)
         assert self._check() == self.expected
+
+    def _is_settled(self):
+        """The emulator hands messages to dead processes' pulls too. Blank ones use those up."""
+        self.http.post(self._publish_url, json={"messages": [{"data": "Cg=="}]}).raise_for_status()
+        return self._check() == self.expected
 
     def _stored(self):
         self._wait_until(lambda: self._check() is not None)

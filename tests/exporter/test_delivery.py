@@ -219,9 +219,14 @@ def test_pubsub_gets_batches_and_waits_for_a_topic_that_is_missing(emulator, spo
     name = f"t{uuid.uuid4().hex}"
     topic, subscription = f"projects/p/topics/{name}", f"projects/p/subscriptions/{name}"
     monkeypatch.setenv("METERLINE_PUBSUB_TOPIC", topic)
+    before = set(threading.enumerate())
     with Exporter("p") as exporter:
         record(exporter, 50)
         eventually(spooled)
+        senders = set(threading.enumerate()) - before
+    # A last attempt that fell between the topic and its subscription would be published to nobody.
+    for thread in senders:
+        thread.join(60)
     create_topic_and_subscription(topic, subscription)
 
     with Exporter("p") as exporter:
